@@ -20,7 +20,7 @@ FLAGS = ["--iree-hal-target-device=vulkan", "--iree-vulkan-target=ampere", "--ml
 OPEN = """
 import sys
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide.logs import reports
+from spirv_mlir.ide.logs.passes import reports
 from spirv_mlir.text.positions import Position
 reports(analyse(open(sys.argv[1]).read()), [Position(0, 0)])
 """

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from spirv_mlir import __version__
-from spirv_mlir.cli import lint_file
+from spirv_mlir.cli.linting import one_file as lint_file
 from spirv_mlir.cli.main import COMMANDS, main
 from tests.support import COMMAND, EXAMPLES, cli, run
 

@@ -1,5 +1,5 @@
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide import banks
+from spirv_mlir.ide.analyses import banks
 from spirv_mlir.text.positions import Position, Range
 from tests.checks.banks.kernels import kernel
 from tests.support import EXAMPLES, at_cursor

@@ -1,7 +1,7 @@
 import pytest
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide.kernel_config import completions, hover, inlay_hints
+from spirv_mlir.ide.analyses.kernel_config import completions, hover, inlay_hints
 from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.positions import Position, Range, TextEdit
 from tests.checks.kernel_config.kernels import BATCH_PROMOTE, CONVOLUTION, COOPERATIVE, PROMOTE, SPELLINGS

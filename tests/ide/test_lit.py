@@ -5,8 +5,9 @@ from itertools import pairwise
 import pytest
 
 from spirv_mlir.execute import lit_piece
-from spirv_mlir.ide import lit, semantic_tokens
+from spirv_mlir.ide import lit
 from spirv_mlir.ide.results import RenameError
+from spirv_mlir.ide.structure import semantic_tokens
 from spirv_mlir.rewrite.check_lines import check_line_edits
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits

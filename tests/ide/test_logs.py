@@ -3,7 +3,7 @@
 import pytest
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide import logs
+from spirv_mlir.ide.logs import passes as logs
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.positions import Position, Range

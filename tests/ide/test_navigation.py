@@ -8,10 +8,10 @@ import pytest
 
 from spirv_mlir.checks import analyse
 from spirv_mlir.ide.names import mention_at, mentions_of, occurrences
-from spirv_mlir.ide.outline import outline
-from spirv_mlir.ide.ranges import folds
 from spirv_mlir.ide.rename import RenameError, rename
-from spirv_mlir.ide.semantic_tokens import semantic_tokens
+from spirv_mlir.ide.structure.outline import outline
+from spirv_mlir.ide.structure.ranges import folds
+from spirv_mlir.ide.structure.semantic_tokens import semantic_tokens
 from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.positions import Position, Range
 from tests.lsp.samples import TOUR

@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide import shapes
+from spirv_mlir.ide.analyses import shapes
 from spirv_mlir.rewrite.shape_lowering import lower
 from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.positions import Position, Range

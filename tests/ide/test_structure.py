@@ -1,10 +1,10 @@
 """The outline, folding, selection, semantic tokens and inlay hints."""
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide import semantic_tokens
 from spirv_mlir.ide.inlay_hints import inlay_hints
-from spirv_mlir.ide.outline import flattened, outline
-from spirv_mlir.ide.ranges import Fold, folds, selections
+from spirv_mlir.ide.structure import semantic_tokens
+from spirv_mlir.ide.structure.outline import flattened, outline
+from spirv_mlir.ide.structure.ranges import Fold, folds, selections
 from spirv_mlir.text.markdown import plain_text
 from spirv_mlir.text.positions import Position, Range
 from tests.lsp.samples import TOUR

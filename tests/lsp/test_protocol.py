@@ -6,7 +6,7 @@ import sys
 
 from lsprotocol import types
 
-from spirv_mlir.lsp.workspace_symbols import MAX_SYMBOLS
+from spirv_mlir.lsp.workspace.symbols import MAX_SYMBOLS
 from tests.lsp.editor import Editor
 from tests.lsp.samples import LACKING, TOUR
 from tests.support import COMMAND

@@ -12,7 +12,7 @@ from spirv_mlir.checks import analyse, check_set
 from spirv_mlir.ir.ops import UNDEFINED, Op
 from spirv_mlir.model.document import Document
 from spirv_mlir.model.tree import Tree
-from spirv_mlir.syntax import scanner
+from spirv_mlir.syntax.statements import scanner
 from spirv_mlir.text.positions import Position, Range
 from spirv_mlir.text.settings import Settings
 from tests.checks.kernel_config.kernels import COOPERATIVE, SPELLINGS

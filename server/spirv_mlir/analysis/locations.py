@@ -9,9 +9,9 @@ from typing import NamedTuple
 from spirv_mlir.ir.attributes import DialectAttr
 from spirv_mlir.ir.ops import Op, Piece
 from spirv_mlir.syntax.lexer import Token, bracket_pairs, is_past_limits, tokens
-from spirv_mlir.syntax.locations import location_start
 from spirv_mlir.syntax.peg import Item
 from spirv_mlir.syntax.reading import Fault, unquote
+from spirv_mlir.syntax.statements.locations import location_start
 from spirv_mlir.text.statement import NOWHERE, Span
 
 # Fusing and inlining can give one op thousands of places, and aliases can repeat them without bound.

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from spirv_mlir.cli.programs import program_in
+from spirv_mlir.cli.inputs.programs import program_in
 from spirv_mlir.cli.terminal import wants_colour
 from spirv_mlir.text.config import load_settings
 from spirv_mlir.text.diagnostics import Report, Severity

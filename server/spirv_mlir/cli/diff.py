@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from spirv_mlir.cli import common
-from spirv_mlir.cli.programs import program_in
+from spirv_mlir.cli.inputs.programs import program_in
 from spirv_mlir.cli.terminal import BOLD, CYAN, GREEN, RED, harmless, paint, wants_colour
 from spirv_mlir.rewrite.compare import compare, unified
 from spirv_mlir.text.files import InputError, Source

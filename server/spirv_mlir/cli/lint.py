@@ -10,7 +10,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from spirv_mlir.cli import common
-from spirv_mlir.cli.lint_file import LINE_FORMATS, Job, Outcome, is_capped, lint_file, renderer
+from spirv_mlir.cli.linting.one_file import LINE_FORMATS, Job, Outcome, is_capped, lint_file, renderer
 from spirv_mlir.cli.parallel import map_files
 from spirv_mlir.cli.terminal import Progress, complain, harmless, wants_colour
 from spirv_mlir.text.config import is_excluded
@@ -21,7 +21,7 @@ from spirv_mlir.text.settings import Settings
 from spirv_mlir.text.wording import counted
 
 if TYPE_CHECKING:
-    from spirv_mlir.cli.baseline import Baseline
+    from spirv_mlir.cli.linting.baseline import Baseline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -122,7 +122,7 @@ def _check_flags(options: argparse.Namespace, mixes_stdin: bool) -> None:
 def _baseline(options: argparse.Namespace) -> Baseline | None:
     if not options.baseline:
         return None
-    from spirv_mlir.cli.baseline import Baseline
+    from spirv_mlir.cli.linting.baseline import Baseline
 
     baseline = Baseline(options.baseline)
     options.update_baseline |= not baseline.exists
@@ -166,7 +166,7 @@ def _with_blames(jobs: list[Job], options: argparse.Namespace) -> list[Job]:
         inside = common.find_inputs([folder])
         # With a file excluded, a finding that first shows in it would be told nowhere.
         if len(inside) > 1 and all(path in dumps for path in inside):
-            from spirv_mlir.cli.lint_folder import blames_in
+            from spirv_mlir.cli.linting.dump_folder import blames_in
 
             blames = blames_in(folder, dumps[inside[0]].settings, is_capped(options))
             jobs = [job._replace(blames=blames.get(job.path, job.blames)) for job in jobs]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from spirv_mlir.analysis.logs.history import History, Step
 from spirv_mlir.cli import common
-from spirv_mlir.cli.log_input import Log
+from spirv_mlir.cli.inputs.logs import Log
 from spirv_mlir.cli.terminal import DIM, RED, harmless, paint, wants_colour
 from spirv_mlir.execute.flags import add_flags
 from spirv_mlir.text.files import InputError

@@ -13,7 +13,7 @@ from itertools import islice
 from spirv_mlir.analysis.logs.versions import Lineage, lineages
 from spirv_mlir.checks import analyse
 from spirv_mlir.cli import common
-from spirv_mlir.cli.log_input import Log
+from spirv_mlir.cli.inputs.logs import Log
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute import log_runs

@@ -17,7 +17,7 @@ import numpy as np
 
 from spirv_mlir.analysis.bindings import slot_name
 from spirv_mlir.cli import common
-from spirv_mlir.cli.programs import with_decoded_ops
+from spirv_mlir.cli.inputs.programs import with_decoded_ops
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute.arrays import as_numbers, preview, type_name

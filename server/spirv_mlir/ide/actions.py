@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from spirv_mlir.checks import analyse
 from spirv_mlir.ide import providers
-from spirv_mlir.ide.long_logs import is_log, is_long_log
+from spirv_mlir.ide.logs.long_logs import is_log, is_long_log
 from spirv_mlir.ide.modules import module_at, serialize_lens
 from spirv_mlir.ide.results import Action, Lens
 from spirv_mlir.model.document import Document

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from spirv_mlir.binary.containers import HOLDERS, Held, held_in_text
 from spirv_mlir.binary.containers.embedded import bytes_in_mlir
 from spirv_mlir.ide.command_names import DESERIALIZE
-from spirv_mlir.ide.long_logs import sections_at_hand
+from spirv_mlir.ide.logs.long_logs import sections_at_hand
 from spirv_mlir.ide.results import Lens
 from spirv_mlir.ir.ops import Op, Part
 from spirv_mlir.model.document import Document

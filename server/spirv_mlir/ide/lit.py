@@ -8,10 +8,10 @@ from heapq import merge
 
 from spirv_mlir.analysis.lit.directives import Capture, Directive, all_directives, as_mlir, bindings
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide import semantic_tokens as colours
 from spirv_mlir.ide.command_names import RUN_PIECE, WRITE_CHECKS
 from spirv_mlir.ide.names import mention_at
 from spirv_mlir.ide.results import Completion, Hover, Lens, Occurrence, RenameError
+from spirv_mlir.ide.structure import semantic_tokens as colours
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.markdown import code
 from spirv_mlir.text.positions import Position, Range, TextEdit

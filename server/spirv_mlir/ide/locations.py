@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spirv_mlir.analysis.locations import MOST_PLACES, Place, mentions, places_in, places_of
-from spirv_mlir.ide.long_logs import sections_at_hand
+from spirv_mlir.ide.logs.long_logs import sections_at_hand
 from spirv_mlir.ide.results import Hover, Link, Occurrence
 from spirv_mlir.ir.ops import ALIAS, Op, Part, Piece, Separator
 from spirv_mlir.model.document import Document
 from spirv_mlir.syntax.lexer import bracket_pairs, tokens
-from spirv_mlir.syntax.locations import location_start
+from spirv_mlir.syntax.statements.locations import location_start
 from spirv_mlir.text.interruption import pausing
 from spirv_mlir.text.limits import MAX_STATEMENT_TOKENS
 from spirv_mlir.text.markdown import code

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spirv_mlir.ide.command_names import SERIALIZE
-from spirv_mlir.ide.long_logs import sections_at_hand
+from spirv_mlir.ide.logs.long_logs import sections_at_hand
 from spirv_mlir.ide.results import Lens
 from spirv_mlir.ir.ops import FUNCTIONS, Op
 from spirv_mlir.model.document import Document

@@ -7,7 +7,7 @@ from importlib import import_module
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from spirv_mlir.ide.long_logs import is_log
+from spirv_mlir.ide.logs.long_logs import is_log
 from spirv_mlir.ide.results import Action, Completion, Hover, InlayHint, Lens, Link, Occurrence
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.positions import TextEdit
@@ -15,7 +15,7 @@ from spirv_mlir.text.positions import TextEdit
 Answer = TypeVar("Answer")
 
 # The modules that serve only some files, each with a quick test for those.
-_SERVES: dict[str, Callable[[Document], object]] = {"lit": attrgetter("run_lines"), "logs": is_log}
+_SERVES: dict[str, Callable[[Document], object]] = {"lit": attrgetter("run_lines"), "logs.passes": is_log}
 
 
 class Providers(Generic[Answer]):
@@ -37,17 +37,21 @@ def for_every_file() -> set[str]:
 
 
 # These take a position. The first hovers stand above the help on the token itself.
-LEADING_HOVERS = Providers[Hover | None]("hover", "banks")
-HOVERS = Providers[Hover | None]("hover", "kernel_config", "shapes", "hazards", "lit", "locations")
-COMPLETIONS = Providers[Iterable[Completion]]("completions", "kernel_config", "lit")
-COMMANDS = Providers[Iterable[Lens]]("commands_at", "run", "lit", "logs", "held_binaries")
+LEADING_HOVERS = Providers[Hover | None]("hover", "analyses.banks")
+HOVERS = Providers[Hover | None](
+    "hover", "analyses.kernel_config", "analyses.shapes", "analyses.hazards", "lit", "locations"
+)
+COMPLETIONS = Providers[Iterable[Completion]]("completions", "analyses.kernel_config", "lit")
+COMMANDS = Providers[Iterable[Lens]]("commands_at", "run", "lit", "logs.passes", "held_binaries")
 OCCURRENCES = Providers[list[Occurrence]]("occurrences", "lit")
 REFERENCES = Providers[list[Occurrence]]("references", "locations")
 # This takes a position and the new name.
 RENAMES = Providers[Iterable[TextEdit]]("rename_edits", "lit")
 # These take a range.
-INLAY_HINTS = Providers[Iterable[InlayHint]]("inlay_hints", "kernel_config", "shapes", "banks")
-ACTIONS = Providers[Iterable[Action]]("actions", "requires", "shapes")
+INLAY_HINTS = Providers[Iterable[InlayHint]](
+    "inlay_hints", "analyses.kernel_config", "analyses.shapes", "analyses.banks"
+)
+ACTIONS = Providers[Iterable[Action]]("actions", "analyses.requires", "analyses.shapes")
 TOKENS = Providers[Iterable[tuple[int, ...]]]("tokens", "lit")
 LINKS = Providers[Iterable[Link]]("links", "locations")
-LENSES = Providers[Iterable[Lens]]("lenses", "modules", "run", "lit", "logs", "held_binaries")
+LENSES = Providers[Iterable[Lens]]("lenses", "modules", "run", "lit", "logs.passes", "held_binaries")

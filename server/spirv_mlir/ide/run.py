@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from spirv_mlir.analysis.entry_points import named_function
 from spirv_mlir.analysis.launch import kernels_in
 from spirv_mlir.ide.command_names import RUN
-from spirv_mlir.ide.long_logs import sections_at_hand
+from spirv_mlir.ide.logs.long_logs import sections_at_hand
 from spirv_mlir.ide.modules import module_at
 from spirv_mlir.ide.results import Lens
 from spirv_mlir.ir.ops import Op

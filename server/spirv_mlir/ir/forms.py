@@ -93,7 +93,7 @@ class Form:
     wrapped: Form | None = None
     # The span of the attribute dictionary with its braces, if one is written.
     dictionary_span: Span | None = None
-    # A form that differs only in one word (`syntax/twins.py`). What is right about that is so about this.
+    # A form that differs only in one word (`syntax/statements/twins.py`), whose passed checks hold here too.
     twin: Form | None = None
     # Set by the parser for an op that only binds values: its result's type, if it has one, and each
     # operand's slot and type.

@@ -21,15 +21,15 @@ from typing import TYPE_CHECKING, Any
 from pygls.exceptions import JsonRpcContentModified
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.lsp.client import Client
-from spirv_mlir.lsp.codec import Codec
-from spirv_mlir.lsp.diagnostics import DiagnosticsWriter
 from spirv_mlir.lsp.memory import Collector
-from spirv_mlir.lsp.settings import SettingsStore
+from spirv_mlir.lsp.protocol.client import Client
+from spirv_mlir.lsp.protocol.codec import Codec
+from spirv_mlir.lsp.protocol.diagnostics import DiagnosticsWriter
+from spirv_mlir.lsp.protocol.token_data import TokenData
+from spirv_mlir.lsp.protocol.uris import path_of
 from spirv_mlir.lsp.shown import Shown
-from spirv_mlir.lsp.token_data import TokenData
 from spirv_mlir.lsp.turns import Request, Urgency
-from spirv_mlir.lsp.uris import path_of
+from spirv_mlir.lsp.workspace.settings import SettingsStore
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Report
 from spirv_mlir.text.interruption import Interrupted, making_way, yielding_to

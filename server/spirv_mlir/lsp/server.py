@@ -20,23 +20,23 @@ from pygls.lsp.server import LanguageServer
 
 from spirv_mlir import __version__
 from spirv_mlir.ide.command_names import DESERIALIZE
-from spirv_mlir.lsp.client import Client
 from spirv_mlir.lsp.commands import COMMANDS, read_arguments
 from spirv_mlir.lsp.commands.binaries import deserialize_file
 from spirv_mlir.lsp.commands.calls import Call, in_background
 from spirv_mlir.lsp.deferred_actions import resolved
-from spirv_mlir.lsp.disk_files import DiskFiles
 from spirv_mlir.lsp.editor_process import is_running
 from spirv_mlir.lsp.features import FEATURES, Feature
 from spirv_mlir.lsp.memory import Collector
 from spirv_mlir.lsp.open_file import OpenFile, outdated
-from spirv_mlir.lsp.settings import SECTION, SettingsStore
-from spirv_mlir.lsp.transport import Input, Output, Protocol
-from spirv_mlir.lsp.trust import Trust
+from spirv_mlir.lsp.protocol.client import Client
+from spirv_mlir.lsp.protocol.transport import Input, Output, Protocol
+from spirv_mlir.lsp.protocol.uris import folder_of, path_of
 from spirv_mlir.lsp.turns import Urgency
-from spirv_mlir.lsp.uris import folder_of, path_of
 from spirv_mlir.lsp.warming import load_grammar, warm_up
-from spirv_mlir.lsp.workspace_symbols import SymbolIndex, symbols_of_open_file
+from spirv_mlir.lsp.workspace.disk_files import DiskFiles
+from spirv_mlir.lsp.workspace.settings import SECTION, SettingsStore
+from spirv_mlir.lsp.workspace.symbols import SymbolIndex, symbols_of_open_file
+from spirv_mlir.lsp.workspace.trust import Trust
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from spirv_mlir.checks import with_origins
 from spirv_mlir.ide import providers
-from spirv_mlir.ide.long_logs import is_log, is_long_log
+from spirv_mlir.ide.logs.long_logs import is_log, is_long_log
 from spirv_mlir.model.document import Document
 from spirv_mlir.model.findings import crash
 from spirv_mlir.text.announcements import soften_announced, verifies_diagnostics
@@ -45,7 +45,7 @@ class Shown:
         """Whether the dumps that came into use since the last call have lenses beyond those of every dump."""
         if not self._fresh:
             return False
-        from spirv_mlir.ide.logs import TITLES
+        from spirv_mlir.ide.logs.passes import TITLES
 
         fresh, self._fresh = self._fresh.intersection(self._in_use), set()
         found = (each for at in fresh for each in providers.LENSES.ask(self._document, Range(at, at)))
@@ -84,7 +84,7 @@ class Shown:
         document = self._document
         if not is_log(document):
             return with_origins(document.reports())
-        from spirv_mlir.ide import logs
+        from spirv_mlir.ide.logs import passes as logs
 
         if is_long_log(document):
             in_use = {document.section_at(position) for position in self._in_use}

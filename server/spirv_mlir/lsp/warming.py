@@ -14,7 +14,7 @@ from spirv_mlir.checks import analyse
 from spirv_mlir.ide import providers
 from spirv_mlir.ide.actions import code_actions
 from spirv_mlir.lsp.features import FEATURES
-from spirv_mlir.lsp.transport import Protocol
+from spirv_mlir.lsp.protocol.transport import Protocol
 from spirv_mlir.text.positions import Position, Range
 
 logger = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from functools import partial
 
 from spirv_mlir.ir.ops import Block, Label, Op, Part, Piece, Separator, Tail
 from spirv_mlir.model import separators
-from spirv_mlir.model.braces import TooDeep
-from spirv_mlir.model.carried import carried_over
+from spirv_mlir.model.building.braces import TooDeep
 from spirv_mlir.model.checking import CheckSet
+from spirv_mlir.model.editing.carried import carried_over
 from spirv_mlir.model.findings import Findings
 from spirv_mlir.model.reporting import SUPPRESSION_MARK, in_order, reports_of, suppressed_codes
 from spirv_mlir.model.runner import file_findings

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.ops import Block, Op, Part, Piece, Region
 from spirv_mlir.ir.queries import form_query
-from spirv_mlir.model.change import Change
 from spirv_mlir.model.checking import Check, CheckSet
+from spirv_mlir.model.editing.change import Change
 from spirv_mlir.model.findings import Findings, crash
 from spirv_mlir.text.diagnostics import Diagnostic, Severity
 from spirv_mlir.text.interruption import checkpoint

@@ -6,15 +6,15 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from spirv_mlir.ir.ops import Part, Piece, Separator
-from spirv_mlir.model.alias_edits import defines_alias, mend_aliases
-from spirv_mlir.model.bodies import without_bodies
-from spirv_mlir.model.braces import TooDeep, pair_up
+from spirv_mlir.model.building.braces import TooDeep, pair_up
 from spirv_mlir.model.checking import CheckSet
-from spirv_mlir.model.damage import find_run, index_of
+from spirv_mlir.model.editing.alias_edits import defines_alias, mend_aliases
+from spirv_mlir.model.editing.bodies import without_bodies
+from spirv_mlir.model.editing.damage import find_run, index_of
+from spirv_mlir.model.editing.stream import Stream
 from spirv_mlir.model.findings import Findings
 from spirv_mlir.model.runner import Runner
 from spirv_mlir.model.separators import starts_other_language
-from spirv_mlir.model.stream import Stream
 from spirv_mlir.model.tree import Tree
 from spirv_mlir.text.diagnostics import Diagnostic
 from spirv_mlir.text.limits import MAX_REGION_DEPTH

@@ -6,7 +6,7 @@ import os
 import re
 
 from spirv_mlir.syntax.lexer import STRING
-from spirv_mlir.syntax.scanner import SEPARATOR, is_separator
+from spirv_mlir.syntax.statements.scanner import SEPARATOR, is_separator
 from spirv_mlir.text.lines import from_first_slash
 from spirv_mlir.text.noise import is_dump_header, without_colours
 

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 
 from spirv_mlir.ir.ops import ALIAS, FUNCTIONS, REMOVED, Block, Label, Op, Part, Piece, Region, Tail, Value
 from spirv_mlir.model import scopes
-from spirv_mlir.model.bodies import Body, without_bodies
-from spirv_mlir.model.braces import pair_up
-from spirv_mlir.model.builder import Builder, spoils_region
-from spirv_mlir.model.change import Change, encloses, symbol_values
-from spirv_mlir.model.damage import Run
+from spirv_mlir.model.building.braces import pair_up
+from spirv_mlir.model.building.builder import Builder, spoils_region
+from spirv_mlir.model.building.forms import Forms
+from spirv_mlir.model.editing.bodies import Body, without_bodies
+from spirv_mlir.model.editing.change import Change, encloses, symbol_values
+from spirv_mlir.model.editing.damage import Run
 from spirv_mlir.model.findings import Findings
-from spirv_mlir.model.forms import Forms
 from spirv_mlir.model.runner import Runner
 
 

@@ -15,7 +15,7 @@ from spirv_mlir.reference.targets import applies_to
 from spirv_mlir.spec import khronos
 from spirv_mlir.spec.decorations import attribute_name
 from spirv_mlir.spec.enums import enum
-from spirv_mlir.syntax.spirv_attributes import RECORDS
+from spirv_mlir.syntax.attributes.spirv import RECORDS
 from spirv_mlir.text.markdown import code
 from spirv_mlir.text.wording import shortened
 

@@ -13,13 +13,23 @@ from spirv_mlir.ir.ops import ALIAS, METADATA
 from spirv_mlir.ir.types import UNKNOWN
 from spirv_mlir.spec.ops import OpSpec, khronos_instruction, newer_spec, op_rows, op_spec, regular_spelling
 from spirv_mlir.spec.regular import regular_names
+from spirv_mlir.syntax import peg
+from spirv_mlir.syntax.attributes import (
+    loose,  # noqa: F401
+    spirv,  # noqa: F401
+)
+from spirv_mlir.syntax.bulk import abridged
+from spirv_mlir.syntax.lexer import is_past_limits
 
 # Some of these are imported only for the actions and builders that they register.
-from spirv_mlir.syntax import declarative, generic, irregular, loose, opaque, peg, spirv_attributes  # noqa: F401
-from spirv_mlir.syntax.bulk import abridged
-from spirv_mlir.syntax.draft import BUILDERS, Draft, argument, sugar
-from spirv_mlir.syntax.known_guests import GUEST_RULES, SHORT_NAMES, STRICT_GUESTS
-from spirv_mlir.syntax.lexer import is_past_limits
+from spirv_mlir.syntax.ops import (
+    declarative,
+    generic,
+    irregular,
+    opaque,
+)
+from spirv_mlir.syntax.ops.draft import BUILDERS, Draft, argument, sugar
+from spirv_mlir.syntax.ops.known_guests import GUEST_RULES, SHORT_NAMES, STRICT_GUESTS
 from spirv_mlir.syntax.reading import (
     Aliases,
     Fault,

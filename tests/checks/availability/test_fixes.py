@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide import requires
 from spirv_mlir.ide.actions import worked_out
+from spirv_mlir.ide.analyses import requires
 from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.positions import Range
 from tests.checks.spirv.cases import module, unmarked, variant

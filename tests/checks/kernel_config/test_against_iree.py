@@ -13,7 +13,7 @@ from spirv_mlir.analysis.iree.space import tunable_kernels
 from spirv_mlir.analysis.target import matrix_of
 from spirv_mlir.binary.output import serialize
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide.kernel_config import completions, hover
+from spirv_mlir.ide.analyses.kernel_config import completions, hover
 from spirv_mlir.ir.layout import size_of
 from spirv_mlir.spec.gpus import GPUS
 from spirv_mlir.spec.tables import table

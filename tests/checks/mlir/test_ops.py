@@ -8,8 +8,9 @@ from spirv_mlir.checks import analyse
 from spirv_mlir.ir.constraints import describe
 from spirv_mlir.spec import khronos
 from spirv_mlir.spec.ops import newer_spec, op_rows, op_spec
-from spirv_mlir.syntax import declarative, peg
-from spirv_mlir.syntax.draft import BUILDERS
+from spirv_mlir.syntax import peg
+from spirv_mlir.syntax.ops import declarative
+from spirv_mlir.syntax.ops.draft import BUILDERS
 from spirv_mlir.text.diagnostics import Severity
 from tests.checks.mlir.differential import reprinted
 from tests.checks.mlir.instances import instances, seeds

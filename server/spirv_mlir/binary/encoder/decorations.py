@@ -27,7 +27,7 @@ from spirv_mlir.spec import khronos
 from spirv_mlir.spec.decorations import INHERENT, decoration, decoration_names
 from spirv_mlir.spec.enums import enum
 from spirv_mlir.spec.regular import ADDED
-from spirv_mlir.syntax.regular import decoration_values
+from spirv_mlir.syntax.ops.regular import decoration_values
 from spirv_mlir.text.wording import counted, nearest, shortened
 
 # A decoration's number, then its operands.

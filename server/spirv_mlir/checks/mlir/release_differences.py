@@ -13,7 +13,7 @@ from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.queries import form_query
 from spirv_mlir.spec.enums import enum
 from spirv_mlir.spec.ops import OpSpec, newer_spec, op_spec
-from spirv_mlir.syntax.attributes import TYPE_FIRST_DENSE
+from spirv_mlir.syntax.attributes.builtin import TYPE_FIRST_DENSE
 from spirv_mlir.text.statement import Span
 
 MLIR_22, NEWER = "MLIR 22", "newer MLIR"

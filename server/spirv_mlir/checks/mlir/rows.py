@@ -15,7 +15,7 @@ from spirv_mlir.ir.constraints import VECTOR_LENGTHS, admits, describe, satisfie
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.spec.enums import enum
 from spirv_mlir.spec.ops import Field, OpSpec, op_spec
-from spirv_mlir.syntax.declarative import derive
+from spirv_mlir.syntax.ops.declarative import derive
 from spirv_mlir.text.diagnostics import Diagnostic, Edit, Fix, Severity, change_to
 from spirv_mlir.text.statement import Span
 from spirv_mlir.text.wording import counted

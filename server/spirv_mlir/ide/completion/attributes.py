@@ -25,7 +25,7 @@ from spirv_mlir.reference.targets import may_decorate
 from spirv_mlir.spec import khronos
 from spirv_mlir.spec.decorations import attribute_name
 from spirv_mlir.spec.enums import enum, kinds_by_mnemonic
-from spirv_mlir.syntax.spirv_attributes import RECORDS
+from spirv_mlir.syntax.attributes.spirv import RECORDS
 
 _FIELD_SAMPLES = {"integer": "0", "boolean": "false", "list": "[]", "string": '"name"', "type": "f16"}
 _LITERAL_SAMPLES = {

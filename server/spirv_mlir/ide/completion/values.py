@@ -16,7 +16,7 @@ from spirv_mlir.ir.ops import Label, Value
 from spirv_mlir.ir.types import UNKNOWN, PointerType, Type
 from spirv_mlir.model.scopes import each_visible_value
 from spirv_mlir.reference.page import type_text
-from spirv_mlir.syntax.declarative import derive
+from spirv_mlir.syntax.ops.declarative import derive
 
 _POINTEES = {("spirv.Store", "value"): "ptr", ("spirv.Load", "value"): "ptr"}
 _POINTEES |= {("spirv.INTEL.SubgroupBlockRead", "value"): "ptr", ("spirv.CopyMemory", "pointee"): "target"}

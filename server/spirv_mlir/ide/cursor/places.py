@@ -8,7 +8,7 @@ from spirv_mlir.ide.cursor.context import NO_TOKEN, Cursor, Frame, Token
 from spirv_mlir.ide.cursor.trace import Trace
 from spirv_mlir.spec.decorations import decoration_names
 from spirv_mlir.spec.enums import kinds_by_mnemonic
-from spirv_mlir.syntax.spirv_attributes import RECORDS
+from spirv_mlir.syntax.attributes.spirv import RECORDS
 from spirv_mlir.syntax.types import IMAGE_ENUMS
 
 TYPE = "type"

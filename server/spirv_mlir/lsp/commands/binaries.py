@@ -9,12 +9,12 @@ from lsprotocol import types
 
 from spirv_mlir.binary import output
 from spirv_mlir.checks import RULES
-from spirv_mlir.ide.long_logs import is_long_log
+from spirv_mlir.ide.logs.long_logs import is_long_log
 from spirv_mlir.ide.modules import Identity, found_again, identity, module_at
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.lsp.commands.calls import Call, on_file_thread, refusals
-from spirv_mlir.lsp.transport import RequestFailed
-from spirv_mlir.lsp.uris import local_path
+from spirv_mlir.lsp.protocol.transport import RequestFailed
+from spirv_mlir.lsp.protocol.uris import local_path
 from spirv_mlir.text.files import read_bytes, write_atomic
 from spirv_mlir.text.wording import counted, listed
 

@@ -16,8 +16,8 @@ from pygls.exceptions import JsonRpcRequestCancelled
 from spirv_mlir.binary.errors import DecodeError
 from spirv_mlir.binary.output import Refused
 from spirv_mlir.lsp.open_file import OpenFile
-from spirv_mlir.lsp.transport import RequestFailed
-from spirv_mlir.lsp.trust import Trust
+from spirv_mlir.lsp.protocol.transport import RequestFailed
+from spirv_mlir.lsp.workspace.trust import Trust
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.interruption import Interrupted, yielding_to
 from spirv_mlir.text.positions import Position

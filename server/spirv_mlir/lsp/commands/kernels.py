@@ -8,9 +8,9 @@ from typing import Any
 from lsprotocol import types
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.ide.long_logs import is_long_log
+from spirv_mlir.ide.logs.long_logs import is_long_log
 from spirv_mlir.lsp.commands.calls import Task, as_task
-from spirv_mlir.lsp.transport import RequestFailed
+from spirv_mlir.lsp.protocol.transport import RequestFailed
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.interruption import Interrupted
 from spirv_mlir.text.positions import Position

@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from spirv_mlir.lsp.commands.calls import Task, as_task
 from spirv_mlir.lsp.open_file import OpenFile
-from spirv_mlir.lsp.transport import RequestFailed
+from spirv_mlir.lsp.protocol.transport import RequestFailed
 from spirv_mlir.text.diagnostics import Severity
 
 if TYPE_CHECKING:

@@ -6,16 +6,16 @@ from typing import Any
 
 from lsprotocol import types
 
-from spirv_mlir.ide.long_logs import is_log
+from spirv_mlir.ide.logs.long_logs import is_log
 from spirv_mlir.lsp.commands.calls import Call, on_file_thread
-from spirv_mlir.lsp.transport import RequestFailed
+from spirv_mlir.lsp.protocol.transport import RequestFailed
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.positions import Range
 
 
 @on_file_thread
 def listing(call: Call) -> list[dict[str, Any]]:
-    from spirv_mlir.ide import logs
+    from spirv_mlir.ide.logs import passes as logs
 
     with call.file.showing("Reading the log"):
         symbols = logs.outline(_log(call))
@@ -24,7 +24,7 @@ def listing(call: Call) -> list[dict[str, Any]]:
 
 @on_file_thread
 def diff(call: Call) -> dict[str, Any]:
-    from spirv_mlir.ide import logs
+    from spirv_mlir.ide.logs import passes as logs
 
     step = call.options.get("step")
     position = _change(call, backwards=step == -1).start if step else call.position
@@ -53,7 +53,7 @@ def _log(call: Call) -> Document:
 
 
 def _change(call: Call, backwards: bool) -> Range:
-    from spirv_mlir.ide import logs
+    from spirv_mlir.ide.logs import passes as logs
 
     if found := logs.next_change(_log(call), call.position, backwards):
         return found

@@ -11,9 +11,9 @@ from spirv_mlir.ide.actions import FIX_ALL, LONG_LINES, Offer, code_actions
 from spirv_mlir.ide.command_names import APPLY_ACTION
 from spirv_mlir.ide.results import Lens
 from spirv_mlir.lsp.deferred_actions import ticket_for, warn_of_failures
-from spirv_mlir.lsp.diagnostics import SOURCE
 from spirv_mlir.lsp.features.registry import feature
 from spirv_mlir.lsp.open_file import OpenFile
+from spirv_mlir.lsp.protocol.diagnostics import SOURCE
 from spirv_mlir.lsp.turns import Urgency
 from spirv_mlir.rewrite.formatting import format_edits
 from spirv_mlir.text.positions import Position, Range

@@ -18,7 +18,7 @@ from spirv_mlir.ide.rename import rename
 from spirv_mlir.ide.results import Link, Occurrence, RenameError
 from spirv_mlir.lsp.features.registry import feature
 from spirv_mlir.lsp.open_file import OpenFile
-from spirv_mlir.lsp.transport import RequestFailed
+from spirv_mlir.lsp.protocol.transport import RequestFailed
 from spirv_mlir.lsp.turns import Urgency
 from spirv_mlir.text.interruption import pausing
 from spirv_mlir.text.positions import Position, Range

@@ -6,14 +6,14 @@ from typing import Any
 
 from lsprotocol import types
 
-from spirv_mlir.ide import semantic_tokens
-from spirv_mlir.ide.long_logs import dump_folds, is_log, is_long_log
-from spirv_mlir.ide.outline import Symbol, flattened, outline
-from spirv_mlir.ide.ranges import folds, selections, widest
+from spirv_mlir.ide.logs.long_logs import dump_folds, is_log, is_long_log
+from spirv_mlir.ide.structure import semantic_tokens
+from spirv_mlir.ide.structure.outline import Symbol, flattened, outline
+from spirv_mlir.ide.structure.ranges import folds, selections, widest
 from spirv_mlir.lsp.features.registry import feature
 from spirv_mlir.lsp.open_file import OpenFile
-from spirv_mlir.lsp.token_data import TokenData
-from spirv_mlir.lsp.transport import ServerCancelled
+from spirv_mlir.lsp.protocol.token_data import TokenData
+from spirv_mlir.lsp.protocol.transport import ServerCancelled
 from spirv_mlir.lsp.turns import Urgency
 from spirv_mlir.text.interruption import pausing
 from spirv_mlir.text.positions import Range
@@ -21,7 +21,7 @@ from spirv_mlir.text.positions import Range
 
 @feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, urgency=Urgency.PATIENT)
 def _document_symbols(file: OpenFile, params: types.DocumentSymbolParams) -> list[Any]:
-    from spirv_mlir.ide import logs
+    from spirv_mlir.ide.logs import passes as logs
 
     codec, symbols = file.codec, (logs.outline if is_log(file.document) else outline)(file.document)
 

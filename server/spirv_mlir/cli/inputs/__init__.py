@@ -1,0 +1,1 @@
+"""Reads what commands are given: programs and pass logs."""

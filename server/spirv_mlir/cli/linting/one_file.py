@@ -1,0 +1,187 @@
+"""What `lint` does with one file. It may run in a worker, so it reads and writes nothing else."""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from spirv_mlir.checks import analyse, traced_reports
+from spirv_mlir.cli import common
+from spirv_mlir.cli.inputs.programs import DamagedBinary, program_in, with_decoded_ops
+from spirv_mlir.cli.terminal import complain, internal_error
+from spirv_mlir.model.document import Document
+from spirv_mlir.rewrite.fixing import (
+    INTERNAL_ERROR,
+    automatic_remedy,
+    fix_document,
+    unannounced,
+    work_out_fixes,
+)
+from spirv_mlir.text.diagnostics import Report, Severity
+from spirv_mlir.text.files import InputError, Source, fingerprint
+from spirv_mlir.text.positions import Position, Range
+from spirv_mlir.text.settings import Settings
+
+if TYPE_CHECKING:
+    from spirv_mlir.cli.linting.baseline import Marks
+    from spirv_mlir.cli.linting.dump_folder import Blames
+
+# Printed file by file. Their modules in `render` have `render`; the others have `entries` and `document`.
+LINE_FORMATS = ("text", "github")
+# From this size on, other cores help with one file.
+_LARGE_CHARACTERS = 500_000
+
+
+class Job(NamedTuple):
+    """`data` is set for stdin, which only the main process can read. `known` is its part of a baseline."""
+
+    path: str
+    name: str
+    data: bytes | None
+    settings: Settings
+    options: argparse.Namespace
+    colour: bool
+    known: Marks | None = None
+    # No other file keeps the cores busy.
+    is_alone: bool = False
+    # Set for one dump in a folder of them.
+    blames: Blames | None = None
+
+
+class Outcome(NamedTuple):
+    """`output` is text, a diff's bytes, entries or statistics, as the format has it.
+
+    `fixed` is what to write back, with the fingerprint of what was read. `marks` is for a new baseline.
+    """
+
+    counts: Counter[str]
+    output: Any = None
+    fixed: tuple[bytes, bytes] | None = None
+    failure: str = ""
+    marks: Marks | None = None
+
+
+def renderer(name: str) -> Any:
+    return import_module(f"spirv_mlir.cli.render.{name}")
+
+
+def is_capped(options: argparse.Namespace) -> bool:
+    """Whether a finding that is repeated often is shown only a few times. Counting needs them all."""
+    return not (options.statistics or options.baseline)
+
+
+def lint_file(job: Job) -> Outcome:
+    try:
+        return _lint(job)
+    except InputError as error:
+        return Outcome(Counter(), failure=str(error))
+    except MemoryError:
+        raise
+    except Exception as error:
+        return Outcome(Counter(), failure=f"{job.name}: {internal_error(error)}")
+
+
+def _lint(job: Job) -> Outcome:
+    options = job.options
+    if job.blames == {}:
+        return _outcome(job, [], [""])._replace(marks=Counter() if options.update_baseline else None)
+    try:
+        source = _source(job)
+    except DamagedBinary as damage:
+        cause = str(damage).removeprefix(f"{job.name}: ")
+        start = Range(Position(0, 0), Position(0, 0))
+        reports = [Report(start, Severity.ERROR, "not-mlir", f"this is a damaged SPIR-V binary: {cause}")]
+        return _outcome(job, reports, [""])
+    if source.is_decoded and (options.fix or options.diff):
+        raise InputError(f"{job.name}: a binary has no text to fix; `spirv-mlir deserialize` gives one")
+    # A binary never passes through MLIR, so what its releases can spell does not matter.
+    ignored = (*job.settings.ignore, "portability") if source.is_decoded else job.settings.ignore
+    settings = job.settings._replace(ignore=ignored)
+    if len(source.text) < _LARGE_CHARACTERS or not job.is_alone or options.fix or options.diff:
+        return _lint_document(job, source, analyse(source.text, settings))
+    from spirv_mlir.cli.lookahead import looking_ahead
+
+    # Only a fix reads the text again, and a model's weights are too large to hold once more.
+    texts, source = [source.text], source._replace(text="")
+    with looking_ahead(texts.pop(), settings, options.jobs) as document:
+        return _lint_document(job, source, document)
+
+
+def _lint_document(job: Job, source: Source, document: Document) -> Outcome:
+    options = job.options
+    document.had_mark = bool(source.mark)
+    if options.diff:
+        return _diff(job, source, document)
+    applied = 0
+    if options.fix:
+        applied = fix_document(document, lambda each: _reports(job, each, to_fix=True), options.unsafe_fixes)
+    marks = None
+    reports = _reports(job, document, is_capped(options))
+    if options.update_baseline:
+        from spirv_mlir.cli.linting.baseline import mark_of
+
+        marks, reports = Counter(mark_of(report, document.lines) for report in reports), []
+    if source.is_decoded:
+        # A fix would be one of text that is nowhere.
+        reports = [report._replace(diagnostic=None) for report in reports]
+        reports = reports if options.format == "text" else with_decoded_ops(reports, document.lines)
+    outcome = _outcome(job, work_out_fixes(reports, document.settings), document.lines)
+    outcome.counts["fixed"] = applied
+    fixed = None
+    if applied or (options.fix and job.path == common.STDIO):
+        fixed = source.encode(document.text), fingerprint(source.encode(source.text))
+    return outcome._replace(fixed=fixed, marks=marks)
+
+
+def _source(job: Job) -> Source:
+    data = common.read_input_bytes(job.path) if job.data is None else job.data
+    return program_in(data, job.name, job.options.module, wants_module=job.options.module is not None)
+
+
+def _outcome(job: Job, reports: list[Report], lines: Sequence[str]) -> Outcome:
+    options, counts, kinds = job.options, Counter(files=1), Counter[tuple[str, str, bool]]()
+    mendable = {id(report) for report in unannounced(reports, lines)} if reports else ()
+    for report in reports:
+        is_fixable = id(report) in mendable and bool(automatic_remedy(report, unsafe=True))
+        is_safe = is_fixable and bool(automatic_remedy(report, unsafe=False))
+        counts.update([report.severity.label, *["safe" if is_safe else "unsafe"] * is_fixable])
+        kinds[report.code, report.severity.label, is_safe] += 1
+    if options.statistics or options.diff:
+        return Outcome(counts, b"" if options.diff else kinds)
+    if options.format in LINE_FORMATS:
+        return Outcome(counts, renderer(options.format).render(job.name, lines, reports, job.colour))
+    return Outcome(counts, renderer(options.format).entries(job.name, reports))
+
+
+def _diff(job: Job, source: Source, document: Document) -> Outcome:
+    counts = Counter(["files", *(report.severity.label for report in _reports(job, document))])
+    counts["fixed"] = fix_document(
+        document, lambda each: _reports(job, each, to_fix=True), job.options.unsafe_fixes
+    )
+    for report in work_out_fixes(_reports(job, document), document.settings):
+        if report.code == INTERNAL_ERROR:
+            complain(f"{job.name}: {report.message} [{report.code}]")
+    return Outcome(counts, renderer("diff").render(job.name, source, document.text, job.colour))
+
+
+def _reports(job: Job, document: Document, capped: bool = False, to_fix: bool = False) -> list[Report]:
+    verifies = job.options.verify_diagnostics
+    # A log shows each finding once, but a fix must reach every dump.
+    reports = document.reports(capped=False) if verifies or to_fix else traced_reports(document, capped)
+    if job.blames:
+        from spirv_mlir.cli.linting.dump_folder import blamed
+
+        reports = blamed(reports, job.blames)
+    if verifies:
+        from spirv_mlir.text.announcements import UNMET, surprises
+
+        found = surprises(reports, document.lines)
+        reports = [report for report in found if report.code != UNMET or document.settings.enables(UNMET)]
+    if job.known:
+        from spirv_mlir.cli.linting.baseline import new_reports
+
+        reports = new_reports(reports, document.lines, job.known)
+    return reports

@@ -1,0 +1,1 @@
+"""Pass logs in the editor."""

@@ -1,0 +1,1 @@
+"""A file's structure: its outline, folds, selections and colours."""

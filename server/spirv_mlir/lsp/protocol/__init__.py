@@ -1,0 +1,1 @@
+"""The protocol's messages: their transport, their encoding, and what the client supports."""

@@ -1,0 +1,28 @@
+"""The file that a URI names."""
+
+from __future__ import annotations
+
+import re
+
+from pygls.uris import to_fs_path
+
+from spirv_mlir.lsp.protocol.transport import RequestFailed
+
+_LOCAL_HOST = re.compile(r"^file://localhost/", re.IGNORECASE)
+
+
+def path_of(uri: str) -> str | None:
+    """None for a buffer that has no file. Neovim calls an unnamed one `file://`."""
+    path = to_fs_path(_LOCAL_HOST.sub("file:///", uri))
+    return path if path and not path.endswith(("/", "\\")) else None
+
+
+def folder_of(uri: str) -> str | None:
+    return to_fs_path(_LOCAL_HOST.sub("file:///", uri)) or None
+
+
+def local_path(uri: str) -> str:
+    path = path_of(uri)
+    if path is None:
+        raise RequestFailed(f"`{uri}` is not a file on this machine; save a copy, and use that")
+    return path

@@ -1,0 +1,1 @@
+"""What lies outside the open files: settings, trust, and the files on disk."""

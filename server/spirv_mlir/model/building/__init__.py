@@ -1,0 +1,1 @@
+"""Builds the tree of ops from statements."""

@@ -1,0 +1,1 @@
+"""Works out what an edit outdates, and what can be kept."""

@@ -1,0 +1,1 @@
+"""Builds attributes from the grammar's matches."""

@@ -1,0 +1,1 @@
+"""Cuts text into statements, and finds those that can share one parse."""
