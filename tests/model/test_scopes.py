@@ -1,5 +1,5 @@
 from spirv_mlir.checks import registry
-from spirv_mlir.model.scopes import origin, visible_values
+from spirv_mlir.model.scopes import each_visible_value, origin
 from tests.support import assert_findings, assert_fix, at_cursor, codes, reports
 
 
@@ -93,7 +93,7 @@ def test_what_is_in_sight():
           return
         }
     """)
-    values = visible_values(document.block_at(cursor), cursor)
+    values = list(each_visible_value(document.block_at(cursor), cursor))
     assert [value.name for value in values] == ["%b", "%i", "%n", "%a"]
     assert str(origin(values[2]).type) == "index"
 

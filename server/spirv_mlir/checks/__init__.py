@@ -5,7 +5,6 @@ Other packages import only this module.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 
 from spirv_mlir.checks import (  # noqa: F401
@@ -22,9 +21,9 @@ from spirv_mlir.checks import (  # noqa: F401
     shapes,
     spirv,
 )
-from spirv_mlir.checks.provenance import reports_in_dump, traced_reports, with_origins
+from spirv_mlir.checks.origins import with_origins
+from spirv_mlir.checks.provenance import reports_in_dump, traced_reports
 from spirv_mlir.checks.registry import CHECKS, RULES
-from spirv_mlir.ir.ops import Op
 from spirv_mlir.model.checking import Check, CheckSet, Rule
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Severity
@@ -35,9 +34,7 @@ __all__ = [
     "Rule",
     "analyse",
     "check_set",
-    "check_set_skipping",
     "reports_in_dump",
-    "second_tier",
     "traced_reports",
     "with_origins",
 ]
@@ -52,22 +49,6 @@ def check_set(least: Severity = Severity.HINT) -> CheckSet:
 def _check_set(least: Severity, count: int, newest: Check) -> CheckSet:
     """The last two arguments tell apart the lists that tests make by adding a check."""
     return CheckSet([check for check in CHECKS[:count] if check.rule.severity <= least], RULES)
-
-
-def second_tier() -> list[Check]:
-    """The checks that each take a whole function."""
-    return [check for check in CHECKS if check.second_tier and check.scope == "group"]
-
-
-def check_set_skipping(is_clear: Callable[[str, Op], bool]) -> CheckSet:
-    """All checks, but one of the `second_tier` leaves a function out that `is_clear` of its code."""
-
-    def skipping(check: Check) -> Check:
-        code, find = check.rule.code, check.function
-        return check._replace(function=lambda unit, ops: () if is_clear(code, unit) else find(unit, ops))
-
-    slow = second_tier()
-    return CheckSet([skipping(check) if check in slow else check for check in CHECKS], RULES)
 
 
 def analyse(text: str, settings: Settings | None = None, least: Severity = Severity.HINT) -> Document:

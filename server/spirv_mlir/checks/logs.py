@@ -12,7 +12,7 @@ from functools import cache, partial
 from spirv_mlir.analysis.logs.history import History, Step, history_of
 from spirv_mlir.analysis.logs.novelty import LEFT_OUT, SHORT_LOG, Novelty
 from spirv_mlir.analysis.spelling import without_locations, without_names
-from spirv_mlir.checks.provenance import op_of, with_origin, with_origins
+from spirv_mlir.checks.origins import op_of, with_origin, with_origins
 from spirv_mlir.ir.ops import ALIAS, Op
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Report

@@ -151,9 +151,7 @@ def _jobs(
             continue
         data = common.read_input_bytes(path) if is_stdin else None
         known = baseline.files.get(baseline.key(name)) if baseline and not options.update_baseline else None
-        jobs.append(
-            Job(path, name, data, by_folder[folder], own_options, colour, known, is_alone=len(paths) == 1)
-        )
+        jobs.append(Job(path, name, data, by_folder[folder], own_options, colour, known))
     return _with_blames(jobs, options)
 
 

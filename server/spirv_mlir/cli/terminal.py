@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import time
-from typing import TextIO
+from typing import TYPE_CHECKING, NoReturn, TextIO
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 BOLD, DIM, RED, GREEN, YELLOW, BLUE, CYAN = "1", "2", "1;31", "32", "1;33", "1;34", "1;36"
-_BAR_DELAY_SECONDS, _BAR_INTERVAL_SECONDS, _BAR_WIDTH = 0.5, 0.1, 24
+_BAR_DELAY_SECONDS = 0.5
 
 
 def harmless(text: str) -> str:
@@ -52,32 +55,39 @@ def internal_error(error: Exception) -> str:
 
 
 class Progress:
-    """A bar on a terminal's stderr. It appears only once a run has proved long."""
+    """A bar on a terminal's stderr. It appears, and tqdm is loaded, only once the work has proved long.
 
-    def __init__(self, total: int, unit: str = "files") -> None:
+    Use it as `with closing(Progress(total, "launches")) as bar`. `bar.show` serves as a `(done, total)`
+    callback, for work whose size is not known at the start.
+    """
+
+    def __init__(self, total: int = 0, unit: str = "files") -> None:
         self._total, self._unit = total, unit
         self._done = 0
         self._enabled = (total > 1 or unit != "files") and _understands_escapes(sys.stderr)
-        self._next_draw = time.monotonic() + _BAR_DELAY_SECONDS
-        self._visible = False
+        self._due = time.monotonic() + _BAR_DELAY_SECONDS
+        self._bar: tqdm[NoReturn] | None = None
 
     def advance(self, steps: int = 1) -> None:
         self.show(self._done + steps)
 
-    def show(self, done: int) -> None:
-        self._done = done
-        if self._enabled and time.monotonic() >= self._next_draw:
-            filled = _BAR_WIDTH * self._done // self._total
+    def show(self, done: int, total: int | None = None) -> None:
+        self._done, self._total = done, total or self._total
+        if self._bar is not None:
+            self._bar.total = self._total
+            self._bar.update(done - self._bar.n)
+        elif self._enabled and time.monotonic() >= self._due:
+            from tqdm import tqdm
+
+            tqdm.monitor_interval = 0  # Its thread would make forking a worker unsafe.
             sys.stdout.flush()
-            sys.stderr.write(
-                f"\r[{'#' * filled:-<{_BAR_WIDTH}}] {self._done}/{self._total} {self._unit}\x1b[K"
+            layout = "|{bar:24}| {n}/{total} {unit}, {remaining} left"
+            self._bar = tqdm(
+                total=self._total, initial=done, unit=self._unit, bar_format=layout, leave=False, miniters=0
             )
-            sys.stderr.flush()
-            self._visible, self._next_draw = True, time.monotonic() + _BAR_INTERVAL_SECONDS
 
     def close(self) -> None:
         """Wipes the bar, so that something else can be printed. The next step draws it again."""
-        if self._visible:
-            sys.stderr.write("\r\x1b[K")
-            sys.stderr.flush()
-            self._visible, self._next_draw = False, 0
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None

@@ -110,12 +110,8 @@ def origin(value: Value) -> Value:
     return value
 
 
-def visible_values(block: Block, position: Position) -> list[Value]:
-    """The values that an op at a position may use, nearest first."""
-    return list(each_visible_value(block, position))
-
-
 def each_visible_value(block: Block, position: Position) -> Iterator[Value]:
+    """The values that an op at a position may use, nearest first."""
     seen = {""}
     while True:
         region = block.region

@@ -1,7 +1,12 @@
 """Runs the grammar files on parsimonious, and knows which rules have an action.
 
-Building the whole grammar takes longer than checking a small file, so each rule is read into parsimonious's
-expressions on first use, by the small reader here.
+Sequences, choices, repeats, look-aheads and their cache are parsimonious's own. Three things are ours:
+
+- The reader of rules. `parsimonious.Grammar` builds all rules at once, which takes about as long as the whole
+  of `lint` on a small file, so each rule is read on first use.
+- Terminals, which skip the space after them and note what was expected. Parsimonious keeps only one failed
+  expression, and a message lists all that could have stood there.
+- Rules, which make a node only where they have an action.
 """
 
 from __future__ import annotations

@@ -35,10 +35,6 @@ class FileCheck(NamedTuple):
     is_opaque: bool = False
 
 
-def uses_file_check(run_lines: Sequence[str]) -> bool:
-    return any("FileCheck" in line for line in run_lines)
-
-
 def commands_of(lines: Sequence[str]) -> list[Command]:
     found: list[Command] = []
     substitutions: dict[str, str] = {}

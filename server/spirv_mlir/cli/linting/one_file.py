@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 
 # Printed file by file. Their modules in `render` have `render`; the others have `entries` and `document`.
 LINE_FORMATS = ("text", "github")
-# From this size on, other cores help with one file.
-_LARGE_CHARACTERS = 500_000
 
 
 class Job(NamedTuple):
@@ -45,8 +43,6 @@ class Job(NamedTuple):
     options: argparse.Namespace
     colour: bool
     known: Marks | None = None
-    # No other file keeps the cores busy.
-    is_alone: bool = False
     # Set for one dump in a folder of them.
     blames: Blames | None = None
 
@@ -100,14 +96,11 @@ def _lint(job: Job) -> Outcome:
     # A binary never passes through MLIR, so what its releases can spell does not matter.
     ignored = (*job.settings.ignore, "portability") if source.is_decoded else job.settings.ignore
     settings = job.settings._replace(ignore=ignored)
-    if len(source.text) < _LARGE_CHARACTERS or not job.is_alone or options.fix or options.diff:
-        return _lint_document(job, source, analyse(source.text, settings))
-    from spirv_mlir.cli.lookahead import looking_ahead
-
-    # Only a fix reads the text again, and a model's weights are too large to hold once more.
-    texts, source = [source.text], source._replace(text="")
-    with looking_ahead(texts.pop(), settings, options.jobs) as document:
-        return _lint_document(job, source, document)
+    document = analyse(source.text, settings)
+    if not (options.fix or options.diff):
+        # Only a fix reads the text again, and a model's weights are too large to hold once more.
+        source = source._replace(text="")
+    return _lint_document(job, source, document)
 
 
 def _lint_document(job: Job, source: Source, document: Document) -> Outcome:
