@@ -261,7 +261,7 @@ def test_a_long_run_shows_a_bar_on_a_terminal_and_wipes_it(lint, monkeypatch):
     assert lint(".", files={"a.mlir": CLEAN, "b.mlir": CLEAN})[2] == "No problems in 2 files.\n"
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     err = lint(".")[2]
-    assert "[############------------] 1/2 files" in err and err.endswith("\r\x1b[KNo problems in 2 files.\n")
+    assert "| 1/2 files" in err and err.endswith(" \rNo problems in 2 files.\n")
 
 
 @pytest.mark.parametrize("method", ["spawn", parallel.START_METHOD])

@@ -2,8 +2,8 @@
 
 Sequences, choices, repeats, look-aheads and their cache are parsimonious's own. Three things are ours:
 
-- The reader of rules. `parsimonious.Grammar` builds all rules at once, which takes about as long as the whole
-  of `lint` on a small file, so each rule is read on first use.
+- The reader of rules. `parsimonious.Grammar` builds all rules at once, which would add over a quarter to
+  `lint` on a small file, so each rule is read on first use.
 - Terminals, which skip the space after them and note what was expected. Parsimonious keeps only one failed
   expression, and a message lists all that could have stood there.
 - Rules, which make a node only where they have an action.
