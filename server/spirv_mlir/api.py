@@ -151,9 +151,9 @@ def run(
     The given arrays stay as they are. The keys of `buffers` and `expect` are bindings, or pairs of a set
     and a binding.
     """
-    from spirv_mlir.execute.dispatch import Refusal
     from spirv_mlir.execute.request import request_from_values
     from spirv_mlir.execute.running import run_document
+    from spirv_mlir.simulator.dispatch import Refusal
 
     if not isinstance(program, str):
         program, module = deserialize(program, module), None

@@ -5,9 +5,9 @@ import functools
 from spirv_mlir.analysis.entry_points import entry_points, workgroup_size
 from spirv_mlir.binary.decoder import decode
 from spirv_mlir.checks import analyse
-from spirv_mlir.execute.dispatch import Dispatch
 from spirv_mlir.execute.vulkan import Device, DeviceError
 from spirv_mlir.execute.vulkan.fitting import kernel_of
+from spirv_mlir.simulator.dispatch import Dispatch
 from spirv_mlir.text.settings import Settings
 from tests.support import unavailable
 

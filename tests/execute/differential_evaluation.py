@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-import spirv_mlir.execute.operations  # noqa: F401
+import spirv_mlir.simulator.operations  # noqa: F401
 from spirv_mlir.checks import analyse
-from spirv_mlir.execute.lanes import Lanes
-from spirv_mlir.execute.registry import OPERATIONS, Site
-from spirv_mlir.execute.values import Held, dtype_of
+from spirv_mlir.simulator.lanes import Lanes
+from spirv_mlir.simulator.registry import OPERATIONS, Site
+from spirv_mlir.simulator.values import Held, dtype_of
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.settings import Settings
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from spirv_mlir.execute.values import Held, per_invocation
+from spirv_mlir.simulator.values import Held, per_invocation
 from tests.execute.differential_cases import numbers_for
 from tests.execute.differential_evaluation import (
     ARGUMENTS,

@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from spirv_mlir.execute.lanes import Lanes
-from spirv_mlir.execute.values import Held, signed
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.attributes import float_bits, float_value
 from spirv_mlir.ir.integers import integer_ops, wrapped
+from spirv_mlir.simulator.lanes import Lanes
+from spirv_mlir.simulator.values import Held, signed
 from tests.execute.differential_cases import numbers_for
 from tests.execute.differential_evaluation import evaluate, numpy_type
 

@@ -1,6 +1,6 @@
 """Which ops of the table the simulator runs, and which it leaves out."""
 
-from spirv_mlir.execute.simulator.compiling import EFFECTS, OPERATIONS
+from spirv_mlir.simulator.compiling import EFFECTS, OPERATIONS
 from spirv_mlir.spec.effects import Effect, ops_that
 from spirv_mlir.spec.ops import op_rows, regular_spelling, spirv_ops
 

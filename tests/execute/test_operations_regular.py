@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from spirv_mlir.execute.lanes import Lanes
-from spirv_mlir.execute.values import Unsupported, signed
+from spirv_mlir.simulator.lanes import Lanes
+from spirv_mlir.simulator.values import Unsupported, signed
 from tests.execute.differential_evaluation import evaluate
 from tests.execute.test_operations import row, undefined
 

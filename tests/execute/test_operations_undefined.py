@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from spirv_mlir.execute.lanes import Lanes
-from spirv_mlir.execute.values import MARK, Held
+from spirv_mlir.simulator.lanes import Lanes
+from spirv_mlir.simulator.values import MARK, Held
 from tests.execute.differential_evaluation import evaluate
 from tests.execute.test_operations import matrix_operands, multiply_add, row, undefined
 

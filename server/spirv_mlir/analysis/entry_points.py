@@ -5,7 +5,6 @@ A question about one function reads the symbol table for that name; only `entry_
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 
 from spirv_mlir.analysis.calls import (
@@ -16,6 +15,7 @@ from spirv_mlir.analysis.calls import (
     variable_uses,
 )
 from spirv_mlir.analysis.requirements.needs import enum_name
+from spirv_mlir.analysis.specialization import Specialization, symbol_integer
 from spirv_mlir.ir.attributes import Attr, DenseAttr, StringAttr, SymbolRefAttr
 from spirv_mlir.ir.constants import integer_of
 from spirv_mlir.ir.forms import Form
@@ -25,8 +25,6 @@ from spirv_mlir.ir.queries import module_query
 
 MODE_OPS = ("spirv.ExecutionMode", "spirv.ExecutionModeId")
 SIZE_CONSTANT_OPS = ("spirv.Constant", "spirv.SpecConstant", "spirv.SpecConstantComposite")
-# The values that the host gives specialization constants, by `spec_id`.
-Specialization = Mapping[int, int]
 
 
 class EntryPoint:
@@ -120,10 +118,8 @@ def execution_modes(function: Op, specialization: Specialization | None = None) 
 def _numbers(holder: Op, listed: Attr | None, specialization: Specialization) -> list[int]:
     numbers = []
     for item in items(listed):
-        number = integer_of(item)
-        if isinstance(item, SymbolRefAttr) and (constant := holder.lookup(item)):
-            spec_id, default = (integer_of(constant.form.attr(key)) for key in ("spec_id", "default_value"))
-            number = default if spec_id is None else specialization.get(spec_id, default)
+        is_symbol = isinstance(item, SymbolRefAttr)
+        number = symbol_integer(holder, item, specialization) if is_symbol else integer_of(item)
         if number is None:
             return []
         numbers.append(number)
@@ -185,6 +181,13 @@ def workgroup_size(function: Op, specialization: Specialization | None = None) -
         integers(function.form.attr("gpu.known_block_size")),
     )
     return next(((*size, 1, 1)[:3] for size in sizes if size and len(size) <= 3 and min(size) > 0), None)
+
+
+def workgroup_size_source(function: Op) -> Op | None:
+    """The constant or the execution mode that gives a function's workgroup size."""
+    constant = workgroup_size_constant(function.module) if function.module else None
+    modes = (op for op in mode_ops(function) if mode_name(op).removesuffix("Id") == "LocalSize")
+    return constant or next(modes, None)
 
 
 def subgroup_size(function: Op) -> int | None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spirv_mlir.analysis.banks.accesses import Access
-from spirv_mlir.analysis.banks.conflicts import Padding
-from spirv_mlir.analysis.banks.padding import Padded, padded_for
 from spirv_mlir.checks.fresh_names import fresh_names
 from spirv_mlir.ir.attributes import TypeAttr
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import IntegerType, Type
+from spirv_mlir.kernel.banks.accesses import Access
+from spirv_mlir.kernel.banks.conflicts import Padding
+from spirv_mlir.kernel.banks.padding import Padded, padded_for
 from spirv_mlir.text.diagnostics import Edit, Fix
 from spirv_mlir.text.interruption import pausing
 from spirv_mlir.text.statement import Span

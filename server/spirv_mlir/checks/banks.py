@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from spirv_mlir.analysis.banks.kinds import PLAIN_ACCESSES, is_workgroup_access
 from spirv_mlir.checks.registry import check
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.banks.kinds import PLAIN_ACCESSES, is_workgroup_access
 from spirv_mlir.text.diagnostics import Diagnostic, Fix, Severity
 
 _REPORTED_WAYS = 4
@@ -32,7 +32,7 @@ def bank_conflict(function: Op, ops: list[Op]) -> Iterator[Diagnostic]:
     Good: `tile[lane][k]` in `!spirv.array<32 x !spirv.array<33 x f32>>`
     """
     # Imported here, so that a file without workgroup memory starts faster.
-    from spirv_mlir.analysis.banks.accesses import Access, access_of, advice
+    from spirv_mlir.kernel.banks.accesses import Access, access_of, advice
 
     for op in ops:
         access = access_of(op)
@@ -46,8 +46,8 @@ def bank_conflict(function: Op, ops: list[Op]) -> Iterator[Diagnostic]:
 
 
 def _fixes(op: Op) -> Iterator[Fix]:
-    from spirv_mlir.analysis.banks.accesses import Access, access_of
     from spirv_mlir.checks.bank_padding import padding_fixes
+    from spirv_mlir.kernel.banks.accesses import Access, access_of
 
     if isinstance(access := access_of(op), Access):
         yield from padding_fixes(op, access)

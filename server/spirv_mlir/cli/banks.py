@@ -8,13 +8,13 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spirv_mlir.analysis.banks.accesses import Access, access_of, advice
-from spirv_mlir.analysis.banks.groups import Group, group_of
-from spirv_mlir.analysis.banks.kinds import is_workgroup_access
 from spirv_mlir.analysis.data_flow import origins_in
-from spirv_mlir.analysis.lanes.numbers import Unknown
 from spirv_mlir.cli.common import display_name, load_document, print_reports, write_output
 from spirv_mlir.ir.ops import FUNCTIONS, Op
+from spirv_mlir.kernel.banks.accesses import Access, access_of, advice
+from spirv_mlir.kernel.banks.groups import Group, group_of
+from spirv_mlir.kernel.banks.kinds import is_workgroup_access
+from spirv_mlir.kernel.lanes.numbers import Unknown
 from spirv_mlir.reference.bank_report import MODEL_NOTE, degree, drawing, function_name, setting, sizes
 from spirv_mlir.rewrite.bank_annotation import ATTRIBUTE, annotate
 from spirv_mlir.text.diagnostics import Severity

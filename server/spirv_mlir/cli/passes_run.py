@@ -17,9 +17,9 @@ from spirv_mlir.cli.inputs.logs import Log
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute import log_runs
-from spirv_mlir.execute.dispatch import Refusal
 from spirv_mlir.execute.log_runs import Trial
 from spirv_mlir.execute.request import request_of
+from spirv_mlir.simulator.dispatch import Refusal
 from spirv_mlir.text.diagnostics import Related, Report, Severity
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.positions import Position, Range

@@ -21,14 +21,14 @@ from spirv_mlir.cli.inputs.programs import with_decoded_ops
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute.arrays import as_numbers, preview, type_name
-from spirv_mlir.execute.dispatch import Refusal, Slot
 from spirv_mlir.execute.flags import add_flags
 from spirv_mlir.execute.planning import check_slots
 from spirv_mlir.execute.request import read_flag, request_of, slot_and_rest
 from spirv_mlir.execute.running import SIMULATOR, Outcome, Tracing, run_document, tracing_of
-from spirv_mlir.execute.simulator.findings import coordinates
-from spirv_mlir.execute.simulator.trace import Trace
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.simulator.dispatch import Refusal, Slot
+from spirv_mlir.simulator.findings import coordinates
+from spirv_mlir.simulator.trace import Trace
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.wording import counted

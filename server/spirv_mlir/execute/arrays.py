@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from spirv_mlir.execute.dispatch import Refusal
-from spirv_mlir.execute.values import Array, from_bits, rounded_to_bf16, to_bits
 from spirv_mlir.ir.types import BF16
+from spirv_mlir.simulator.dispatch import Refusal
+from spirv_mlir.simulator.values import Array, from_bits, rounded_to_bf16, to_bits
 from spirv_mlir.text.files import read_bytes, reason
 from spirv_mlir.text.wording import shortened
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from spirv_mlir.execute.arrays import as_numbers
-from spirv_mlir.execute.values import Array
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.diagnostics import Diagnostic, Note
 
 _SHOWN = 4

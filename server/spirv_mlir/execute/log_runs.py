@@ -11,11 +11,11 @@ from spirv_mlir.analysis.launch import kernels_in, required_subgroup_size
 from spirv_mlir.analysis.logs.history import History
 from spirv_mlir.analysis.logs.versions import Lineage, Version
 from spirv_mlir.analysis.target import target_inside
-from spirv_mlir.execute.dispatch import Refusal
 from spirv_mlir.execute.request import Request
 from spirv_mlir.execute.running import Outcome, errors_of, first_contents, run_kernel
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.model.document import Document
+from spirv_mlir.simulator.dispatch import Refusal
 from spirv_mlir.text.diagnostics import Report, Severity
 
 FIRST, SAME, SKIPPED, DIFFERS, HAZARD, INVALID = "first", "same", "skipped", "differs", "hazard", "invalid"

@@ -15,13 +15,13 @@ from spirv_mlir.analysis.launch import kernel_comments, kernels_in, module_comme
 from spirv_mlir.analysis.requirements.needs import enum_name
 from spirv_mlir.analysis.target import target_inside
 from spirv_mlir.execute.arrays import number
-from spirv_mlir.execute.dispatch import Dispatch, Refusal, Slot
 from spirv_mlir.execute.request import Request, commented_request
 from spirv_mlir.ir.attributes import float_bits, type_of
 from spirv_mlir.ir.constants import integer_of
 from spirv_mlir.ir.ops import Op, modules_called
 from spirv_mlir.ir.types import FloatType, IntegerType
 from spirv_mlir.model.document import Document
+from spirv_mlir.simulator.dispatch import Dispatch, Refusal, Slot
 from spirv_mlir.text.wording import listed, shortened
 
 _DEFAULT_SUBGROUP_SIZE, _MAX_SUBGROUP_SIZE = 32, 128

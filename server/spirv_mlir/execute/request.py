@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 import numpy as np
 
 from spirv_mlir.execute.arrays import parse_array, plain
-from spirv_mlir.execute.dispatch import Refusal, Slot
 from spirv_mlir.execute.flags import add_flags
-from spirv_mlir.execute.values import Array
+from spirv_mlir.simulator.dispatch import Refusal, Slot
+from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.wording import shortened
 
 Parsed = TypeVar("Parsed")

@@ -11,26 +11,26 @@ from typing import NamedTuple
 import numpy as np
 
 from spirv_mlir.analysis.bindings import held_type, is_kernel, slot_name, slots_of
-from spirv_mlir.analysis.hazards.limits import exceeded_limits
 from spirv_mlir.checks import with_origins
 from spirv_mlir.execute.arrays import type_name
-from spirv_mlir.execute.dispatch import Dispatch, Refusal, Slot
 from spirv_mlir.execute.expectations import LastWriter, unmet
 from spirv_mlir.execute.planning import Plan, chosen_kernel, plan
 from spirv_mlir.execute.request import Request, Triple, triple
-from spirv_mlir.execute.simulator.batch import Launch
-from spirv_mlir.execute.simulator.effects import rules_of
-from spirv_mlir.execute.simulator.findings import Invocation
-from spirv_mlir.execute.simulator.machine import DEFAULT_MAX_STEPS, Simulation
-from spirv_mlir.execute.simulator.made_up import dtype_for, made_up_bytes, sole_scalar
-from spirv_mlir.execute.simulator.races import author_of
-from spirv_mlir.execute.simulator.trace import Trace
-from spirv_mlir.execute.values import Array
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.layout import rounded_up
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.walk.limits import exceeded_limits
 from spirv_mlir.model.document import Document
 from spirv_mlir.model.reporting import in_order
+from spirv_mlir.simulator.batch import Launch
+from spirv_mlir.simulator.dispatch import Dispatch, Refusal, Slot
+from spirv_mlir.simulator.effects import rules_of
+from spirv_mlir.simulator.findings import Invocation
+from spirv_mlir.simulator.machine import DEFAULT_MAX_STEPS, Simulation
+from spirv_mlir.simulator.made_up import dtype_for, made_up_bytes, sole_scalar
+from spirv_mlir.simulator.races import author_of
+from spirv_mlir.simulator.trace import Trace
+from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.diagnostics import Diagnostic, Note, Related, Report, Severity
 from spirv_mlir.text.wording import listed
 

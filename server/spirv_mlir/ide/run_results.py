@@ -8,17 +8,17 @@ from math import prod
 
 from spirv_mlir.analysis.bindings import slots_of
 from spirv_mlir.execute.arrays import as_numbers, preview
-from spirv_mlir.execute.dispatch import Dispatch, Refusal
 from spirv_mlir.execute.request import Request
 from spirv_mlir.execute.running import Outcome, Progress, run_kernel, tracing_of
-from spirv_mlir.execute.simulator.findings import Invocation, coordinates
-from spirv_mlir.execute.simulator.trace import History, Sample
 from spirv_mlir.ide.command_names import CHOOSE_INVOCATION
 from spirv_mlir.ide.names import mention_at
 from spirv_mlir.ide.results import Hover, InlayHint, Lens
 from spirv_mlir.ide.run import kernel_at
 from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.model.document import Document
+from spirv_mlir.simulator.dispatch import Dispatch, Refusal
+from spirv_mlir.simulator.findings import Invocation, coordinates
+from spirv_mlir.simulator.trace import History, Sample
 from spirv_mlir.text import markdown
 from spirv_mlir.text.positions import Position, Range
 from spirv_mlir.text.wording import counted, shortened

@@ -5,6 +5,7 @@ Written offsets, strides, `MatrixStride`, `RowMajor` and `CPacked` always hold. 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -139,12 +140,11 @@ def _struct(struct: t.StructType, rules: Rules) -> Layout:
     return Layout(rounded_up(end, alignment) if is_sized else None, alignment, extent, parts, tuple(offsets))
 
 
-def path_to(type_: t.Type, offset: int, rules: Rules, reached: t.Type | None = None) -> list[int]:
-    """The indices down to the scalar, or the part of type `reached`, that has the byte at `offset`.
-
-    A struct with one member is only a wrapper, and adds no index.
-    """
-    path, layout = [], layout_of(type_, rules)
+def steps_to(
+    type_: t.Type, offset: int, rules: Rules, reached: t.Type | None = None
+) -> Iterator[tuple[t.Type, int]]:
+    """Each composite, with the index in it, down to the scalar or the `reached` part with byte `offset`."""
+    layout = layout_of(type_, rules)
     while type_ is not reached and layout.parts:
         if layout.offsets:
             index = max((start, n) for n, start in enumerate(layout.offsets) if start <= offset or not n)[1]
@@ -152,8 +152,12 @@ def path_to(type_: t.Type, offset: int, rules: Rules, reached: t.Type | None = N
             index = offset % row // (layout.stride or 1)
         else:
             index = offset // (layout.stride or 1)
-        if len(layout.offsets) != 1:
-            path.append(index)
+        yield type_, index
         offset -= layout.offset(index) or 0
         type_, layout = t.part_type(type_, index) or t.UNKNOWN, layout.part(index)
-    return path
+
+
+def path_to(type_: t.Type, offset: int, rules: Rules, reached: t.Type | None = None) -> list[int]:
+    """The indices of `steps_to`. A struct with one member is only a wrapper, and adds no index."""
+    steps = steps_to(type_, offset, rules, reached)
+    return [n for each, n in steps if not isinstance(each, t.StructType) or t.part_count(each) != 1]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from spirv_mlir.analysis.banks.accesses import Access
-from spirv_mlir.analysis.banks.conflicts import WORD
-from spirv_mlir.analysis.banks.groups import Buffer
-from spirv_mlir.analysis.lanes.numbers import STAND_IN
 from spirv_mlir.ir.attributes import SymbolRefAttr
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.banks.accesses import Access
+from spirv_mlir.kernel.banks.conflicts import WORD
+from spirv_mlir.kernel.banks.groups import Buffer
+from spirv_mlir.kernel.lanes.numbers import STAND_IN
 from spirv_mlir.text.wording import counted
 
 MODEL_NOTE = "This is a model of the hardware, not a measurement."

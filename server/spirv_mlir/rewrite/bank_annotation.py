@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from spirv_mlir.analysis.banks.groups import Group
 from spirv_mlir.ir.attributes import ArrayAttr, DictAttr, Entry, quoted
 from spirv_mlir.ir.ops import Op, Value
+from spirv_mlir.kernel.banks.groups import Group
 from spirv_mlir.rewrite.punctuation import after_space, argument_type, next_mark
 from spirv_mlir.text.positions import TextEdit
 from spirv_mlir.text.statement import Span

@@ -2,10 +2,10 @@
 
 import re
 
-from spirv_mlir.analysis.banks.accesses import Access, access_of
-from spirv_mlir.analysis.banks.kinds import is_workgroup_access
 from spirv_mlir.checks import analyse
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.banks.accesses import Access, access_of
+from spirv_mlir.kernel.banks.kinds import is_workgroup_access
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.settings import Settings
 

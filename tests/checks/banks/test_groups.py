@@ -1,7 +1,7 @@
 import pytest
 
-from spirv_mlir.analysis.banks.groups import group_of
 from spirv_mlir.checks import analyse
+from spirv_mlir.kernel.banks.groups import group_of
 from spirv_mlir.text.diagnostics import Severity
 from tests.checks.banks.kernels import FLAT, kernel, loop
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from spirv_mlir.analysis.barriers import SEMANTICS, WORKGROUP, barrier_of
-from spirv_mlir.analysis.hazards.barriers import better_place, mended
-from spirv_mlir.analysis.hazards.findings import Race
-from spirv_mlir.analysis.hazards.search import races_in, search_of
 from spirv_mlir.checks.fresh_names import fresh_names
 from spirv_mlir.ir.attributes import TypeAttr
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import ArrayType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
+from spirv_mlir.kernel.ordering import SEMANTICS, WORKGROUP, barrier_of
+from spirv_mlir.kernel.walk.barriers import better_place, mended
+from spirv_mlir.kernel.walk.findings import Race
+from spirv_mlir.kernel.walk.search import races_in, search_of
 from spirv_mlir.text.diagnostics import Edit, Fix
 from spirv_mlir.text.statement import Span
 from spirv_mlir.text.wording import counted

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from spirv_mlir.analysis.exports import workgroup_count
-from spirv_mlir.analysis.hazards.barriers import needless_barriers
-from spirv_mlir.analysis.hazards.limits import exceeded_limits
-from spirv_mlir.analysis.hazards.search import compute_model, search_of
-from spirv_mlir.analysis.lanes.machine import subgroups_of
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.lanes.machine import subgroups_of
+from spirv_mlir.kernel.walk.barriers import needless_barriers
+from spirv_mlir.kernel.walk.limits import exceeded_limits
+from spirv_mlir.kernel.walk.search import compute_model, search_of
 from spirv_mlir.text.diagnostics import Diagnostic, Note, Severity
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from spirv_mlir.analysis.barriers import SEMANTICS, WORKGROUP, barrier_of
-from spirv_mlir.analysis.hazards import findings as found
-from spirv_mlir.analysis.hazards.findings import Witness
-from spirv_mlir.analysis.hazards.structure import BUFFERS
-from spirv_mlir.analysis.hazards.workgroup import Search
 from spirv_mlir.checks.hazards import fixes
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import scalar_of
+from spirv_mlir.kernel.ordering import SEMANTICS, WORKGROUP, barrier_of
+from spirv_mlir.kernel.walk import findings as found
+from spirv_mlir.kernel.walk.findings import Witness
+from spirv_mlir.kernel.walk.structure import BUFFERS
+from spirv_mlir.kernel.walk.workgroup import Search
 from spirv_mlir.spec.effects import Effect, ops_that
 from spirv_mlir.text.diagnostics import Diagnostic, Note
 from spirv_mlir.text.statement import Span

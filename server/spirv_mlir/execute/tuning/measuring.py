@@ -7,11 +7,11 @@ from statistics import median
 from typing import NamedTuple
 
 from spirv_mlir.analysis.iree.space import Candidate
-from spirv_mlir.execute.dispatch import Slot
 from spirv_mlir.execute.tuning.inputs import Inputs, made_up_buffers
-from spirv_mlir.execute.values import Array
 from spirv_mlir.execute.vulkan import Device, DeviceError
 from spirv_mlir.execute.vulkan.messages import Kernel
+from spirv_mlir.simulator.dispatch import Slot
+from spirv_mlir.simulator.values import Array
 
 # A burst runs a row of dispatches again and again, and the last row is timed.
 _BURST_SECONDS, _ROW_SECONDS, _LEAST_REPEATS, _MOST_REPEATS = 0.04, 0.005, 3, 32

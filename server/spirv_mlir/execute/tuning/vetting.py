@@ -9,14 +9,14 @@ from spirv_mlir.analysis.entry_points import entry_points, workgroup_size
 from spirv_mlir.analysis.iree.config import KernelConfig
 from spirv_mlir.binary.decoder import DecodeError, decode
 from spirv_mlir.checks import analyse
-from spirv_mlir.execute.dispatch import Dispatch, Refusal
 from spirv_mlir.execute.running import errors_of
-from spirv_mlir.execute.simulator.machine import DEFAULT_MAX_STEPS, Simulation
 from spirv_mlir.execute.tuning.compiler import Build
 from spirv_mlir.execute.tuning.inputs import Inputs, made_up_buffers
 from spirv_mlir.execute.vulkan import DeviceInfo, DeviceRefusal
 from spirv_mlir.execute.vulkan.fitting import kernel_of, refuse_unless_fits
 from spirv_mlir.execute.vulkan.messages import Kernel
+from spirv_mlir.simulator.dispatch import Dispatch, Refusal
+from spirv_mlir.simulator.machine import DEFAULT_MAX_STEPS, Simulation
 from spirv_mlir.text.diagnostics import Severity
 
 # A kernel that takes more steps than this for each term of its sums is no winner, whether it ends or not.

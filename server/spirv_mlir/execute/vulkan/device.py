@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spirv_mlir.execute.dispatch import Dispatch, Slot
-from spirv_mlir.execute.values import Array
 from spirv_mlir.execute.vulkan.child import Child
 from spirv_mlir.execute.vulkan.fitting import kernel_of, refuse_unless_fits
 from spirv_mlir.execute.vulkan.messages import DeviceError, DeviceInfo, Kernel
+from spirv_mlir.simulator.dispatch import Dispatch, Slot
+from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.wording import shortened
 
 # For one request to the driver: starting it, or compiling and running a kernel.

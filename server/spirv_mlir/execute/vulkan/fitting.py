@@ -10,12 +10,12 @@ from spirv_mlir.analysis.calls import functions_reached_from, variable_uses
 from spirv_mlir.analysis.requirements.demands import variable_type
 from spirv_mlir.analysis.requirements.needs import enum_name
 from spirv_mlir.binary.reader import Operands, read
-from spirv_mlir.execute.dispatch import Dispatch
 from spirv_mlir.execute.vulkan.features import FEATURES_FOR
 from spirv_mlir.execute.vulkan.messages import Binding, DeviceInfo, DeviceRefusal, Kernel, MatrixProduct, Slot
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.layout import STD430, layout_of, rounded_up
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.simulator.dispatch import Dispatch
 from spirv_mlir.spec import khronos
 from spirv_mlir.text.wording import listed
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from spirv_mlir.analysis.banks.accesses import Access, access_of, advice
-from spirv_mlir.analysis.banks.groups import Group, group_of
-from spirv_mlir.analysis.banks.kinds import is_workgroup_access
 from spirv_mlir.analysis.data_flow import variable_of
 from spirv_mlir.ide.results import Hover, InlayHint
 from spirv_mlir.ir.ops import Op, Value
+from spirv_mlir.kernel.banks.accesses import Access, access_of, advice
+from spirv_mlir.kernel.banks.groups import Group, group_of
+from spirv_mlir.kernel.banks.kinds import is_workgroup_access
 from spirv_mlir.model.document import Document
 from spirv_mlir.reference.bank_report import MODEL_NOTE, degree, drawing, function_name, setting, sizes
 from spirv_mlir.text.markdown import block, code

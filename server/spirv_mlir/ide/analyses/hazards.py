@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from spirv_mlir.analysis.entry_points import entry_points_reaching
-from spirv_mlir.analysis.hazards.barriers import needless_barriers
-from spirv_mlir.analysis.hazards.findings import Side
-from spirv_mlir.analysis.hazards.search import search_of
-from spirv_mlir.analysis.hazards.uniformity import spread_of
 from spirv_mlir.ide.results import Hover
 from spirv_mlir.ir.ops import Label, Op, Value
 from spirv_mlir.ir.types import I1, PointerType
+from spirv_mlir.kernel.walk.barriers import needless_barriers
+from spirv_mlir.kernel.walk.findings import Side
+from spirv_mlir.kernel.walk.search import search_of
+from spirv_mlir.kernel.walk.uniformity import spread_of
 from spirv_mlir.model.document import Document
 from spirv_mlir.spec.effects import Effect, ops_that
 from spirv_mlir.text.markdown import code

@@ -1,0 +1,35 @@
+"""The registry of ops that touch memory or order it. Their closures get the whole `Batch`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from spirv_mlir.ir.layout import OPENCL, STD430, Rules
+from spirv_mlir.simulator.registry import Site
+from spirv_mlir.simulator.values import Held
+
+# Called with the `Batch` and a `Held` for each operand.
+Effect = Callable[..., "Held | None"]
+Builder = Callable[[Site], Effect]
+
+# By the op's full name.
+EFFECTS: dict[str, Builder] = {}
+_SHADER_RULES = STD430._replace(pointer_size=8)
+
+
+def effect(names: str) -> Callable[[Builder], Builder]:
+    """Registers ops, named without `spirv.`."""
+
+    def register(build: Builder) -> Builder:
+        EFFECTS.update({f"spirv.{name}": build for name in names.split()})
+        return build
+
+    return register
+
+
+def rules_of(is_kernel: bool) -> Rules:
+    return OPENCL if is_kernel else _SHADER_RULES
+
+
+def rules_at(site: Site) -> Rules:
+    return rules_of(site.is_kernel)
