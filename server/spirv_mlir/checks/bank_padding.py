@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spirv_mlir.checks.fresh_names import fresh_names
+from spirv_mlir.analysis.fresh_names import fresh_names
 from spirv_mlir.ir.attributes import TypeAttr
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import IntegerType, Type

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import Type
 from spirv_mlir.kernel.names import Element, Variable
+from spirv_mlir.kernel.ordering.gaps import Gap
 from spirv_mlir.kernel.rules import AccessKind
 
 
@@ -47,7 +48,7 @@ class Sink(NamedTuple):
 
 
 class Race(NamedTuple):
-    """The witness makes the later of two accesses. `barrier` stands between them, but does not order them."""
+    """The witness makes the later of two accesses, and `gap` says why nothing orders them."""
 
     witness: Witness
     kind: AccessKind
@@ -56,6 +57,7 @@ class Race(NamedTuple):
     element: Element
     storage: str
     barrier: Op | None = None
+    gap: Gap | None = None
 
 
 class Divergence(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -12,6 +13,7 @@ from spirv_mlir.kernel import findings as found
 from spirv_mlir.kernel.findings import Finding, Invocation, Witness, code_of
 from spirv_mlir.kernel.names import place_in
 from spirv_mlir.kernel.ordering import SEMANTICS, WORKGROUP, barrier_of
+from spirv_mlir.kernel.ordering.advice import fixes_for, notes_on, reason_for
 from spirv_mlir.kernel.rules import AccessKind, Shape
 from spirv_mlir.spec.effects import Effect, ops_that
 from spirv_mlir.text.diagnostics import Diagnostic, Note
@@ -67,7 +69,10 @@ def _race(race: found.Race, shape: Shape) -> Diagnostic:
     other = f"{_who(earlier._replace(rounds=()), shape, later.invocation)} {VERBS[race.earlier_kind]}"
     notes = [Note(_pointer_span(earlier.op, race.earlier_kind), f"{other} it here")]
     reason = "no barrier stands between them"
-    if earlier.invocation.group != later.invocation.group:
+    if race.gap:
+        reason = reason_for(race.gap, race.element.variable)
+        notes += notes_on(race.gap)
+    elif earlier.invocation.group != later.invocation.group:
         reason = "nothing orders two workgroups"
     elif race.barrier:
         shortfall = _shortfall(race.barrier, race.storage)
@@ -75,7 +80,8 @@ def _race(race: found.Race, shape: Shape) -> Diagnostic:
         notes.append(Note(name_span(race.barrier), f"this {shortfall}", True))
     message = f"{_who(later, shape)} {VERBS[race.kind]} `{race.element}`, which {other}, and {reason}"
     span = _pointer_span(later.op, race.kind)
-    return Diagnostic(span, message, notes[earlier.op is later.op :], cause=earlier.op)
+    fixes = partial(fixes_for, race.gap, race.element.variable) if race.gap else ()
+    return Diagnostic(span, message, notes[earlier.op is later.op :], fixes, cause=earlier.op)
 
 
 def _divergence(divergence: found.Divergence, shape: Shape) -> Diagnostic:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from spirv_mlir.analysis.entry_points import entry_points
@@ -23,8 +22,8 @@ from spirv_mlir.analysis.requirements.needs import (
     version_name,
     with_implied,
 )
+from spirv_mlir.analysis.requirements.upgrade import vulkan_memory_model
 from spirv_mlir.ir.attributes import ArrayAttr
-from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.spec.khronos import Version
 from spirv_mlir.text.diagnostics import Edit, Fix
@@ -60,18 +59,6 @@ class Additions:
     @property
     def switches_model(self) -> bool:
         return "VulkanMemoryModel" in self.capabilities and self.base.memory_model not in ("", "Vulkan")
-
-    def meet_needs_of_vulkan_model(self, module: Op) -> None:
-        """Some ops need more under that memory model, such as those of `Device` scope."""
-        old = self.profile
-        vulkan = Profile(
-            old.version, old.capabilities, old.extensions, old.addressing, "Vulkan", old.target_env
-        )
-        for form in _forms_in(module):
-            known = {demand.need for demand in demands(form, self.base)}
-            for demand in demands(form, vulkan):
-                if demand.need not in known:
-                    self.meet(demand.need)
 
     def _extend(self, lack: Need) -> None:
         if not lack.extensions:
@@ -122,17 +109,6 @@ def appended(holder: Op, items: ArrayAttr, names: Sequence[str]) -> list[Edit]:
     return [Edit(holder.at(last.span), ", ".join([str(last), *names]))]
 
 
-def vulkan_memory_model(module: Op) -> Edit:
-    span = module.form.attr_span("memory_model")
-    return Edit(module.at(span), re.sub("GLSL450|Simple|OpenCL", "Vulkan", module.source(span)))
-
-
-def _forms_in(module: Op) -> list[Form]:
-    return [
-        form for form in dict.fromkeys(op.form.twin or op.form for op in module.walk()) if is_complete(form)
-    ]
-
-
 def _outgrows(around: Op, profile: Profile, version: Version) -> bool:
     """Whether a module declares something that its own version has and the newer one has dropped."""
     forms = (
@@ -159,8 +135,6 @@ def fixes_for(around: Op, profile: Profile, lack: Need) -> Iterator[Fix]:
     holder, vce = held
     additions = Additions(profile)
     additions.meet(lack)
-    if additions.switches_model:
-        additions.meet_needs_of_vulkan_model(around)
     names, version = [*map(spelled, additions.capabilities)], additions.profile.version
     if version > newest_version(profile.target_env) or _outgrows(around, profile, version):
         return
@@ -174,7 +148,7 @@ def fixes_for(around: Op, profile: Profile, lack: Need) -> Iterator[Fix]:
     safe = not any(map(additions.is_foreign, additions.capabilities))
     if additions.switches_model:
         steps.append("switch to the Vulkan memory model")
-        edits.append(vulkan_memory_model(around))
+        edits += vulkan_memory_model(around)
         safe = False
     if raises := version > profile.version:
         steps.append(f"raise the version to {version_name(version)}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spirv_mlir.analysis.requirements.clause import Additions, interfaces_for, vulkan_memory_model
+from spirv_mlir.analysis.requirements.clause import Additions, interfaces_for
 from spirv_mlir.analysis.requirements.demands import demands, is_complete, variable_type
 from spirv_mlir.analysis.requirements.needs import (
     FIRST_VERSION,
@@ -17,6 +17,7 @@ from spirv_mlir.analysis.requirements.needs import (
     spelled,
     version_name,
 )
+from spirv_mlir.analysis.requirements.upgrade import vulkan_memory_model
 from spirv_mlir.ir.attributes import ArrayAttr, SymbolRefAttr
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.ops import Op
@@ -56,7 +57,7 @@ def minimal_fix(module: Op) -> Fix | None:
     form = module.form
     further = interfaces_for(module, own.version if own else FIRST_VERSION, version)
     if "VulkanMemoryModel" in capabilities and enum_name(module, "memory_model") != "Vulkan":
-        further.append(vulkan_memory_model(module))
+        further += vulkan_memory_model(module)
     if own:
         edit = Edit(module.at(form.attr_span("vce_triple")), text)
         return Fix("Replace `requires` with the minimal clause", [edit, *further], automatic=False)

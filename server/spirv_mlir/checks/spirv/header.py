@@ -26,8 +26,8 @@ def capability_span(module: Op, profile: Profile, name: str) -> Span:
 def memory_model_mismatch(module: Op, profile: Profile) -> Findings:
     """Finds a capability that works only under the Vulkan memory model in a module with another model.
 
-    Cooperative matrices in a shader are the usual case. The fix switches the model. It is unsafe, because
-    that model no longer makes writes visible to other invocations by default.
+    Cooperative matrices in a shader are the usual case. The fix switches the model, and spells out on
+    each access and barrier what the old one implied. It is unsafe, because a device may lack that model.
 
     Bad:  `spirv.module Logical GLSL450 requires #spirv.vce<v1.6, [Shader, CooperativeMatrixKHR], […]>`
     Good: `spirv.module Logical Vulkan requires #spirv.vce<v1.6, [Shader, CooperativeMatrixKHR,
@@ -35,9 +35,9 @@ def memory_model_mismatch(module: Op, profile: Profile) -> Findings:
     """
 
     def switch() -> Iterator[Fix]:
-        from spirv_mlir.analysis.requirements.clause import vulkan_memory_model
+        from spirv_mlir.analysis.requirements.upgrade import vulkan_memory_model
 
-        yield Fix("Switch to the Vulkan memory model", [vulkan_memory_model(module)])
+        yield Fix("Switch to the Vulkan memory model", vulkan_memory_model(module))
 
     if profile.memory_model == "Vulkan":
         return

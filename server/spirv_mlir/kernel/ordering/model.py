@@ -1,0 +1,117 @@
+"""A kernel's barriers, atomics and accesses, and how much of the memory model they need.
+
+Most kernels need little: each barrier that names a kind of memory orders all earlier accesses to it before
+all later ones. A machine drops what such a barrier `settles`, and asks `History` only about the rest.
+"""
+
+from __future__ import annotations
+
+from spirv_mlir.analysis.calls import functions_reached_from
+from spirv_mlir.analysis.memory_operands import is_atomic, is_barrier, pointer_uses
+from spirv_mlir.ir.ops import Op
+from spirv_mlir.ir.queries import function_query
+from spirv_mlir.kernel.ordering.semantics import (
+    BUFFERS,
+    DEVICE,
+    INVOCATION,
+    SUBGROUP,
+    TILES,
+    WORKGROUP,
+    Access,
+    Sync,
+    access_of,
+    declared_model,
+    memory_of,
+    sync_of,
+)
+
+
+def settles(barrier: Sync, memory: int, fence: Sync | None = None) -> int:
+    """The scope within which a control barrier orders the plain accesses to a kind of memory.
+
+    `fence` is a memory barrier that the same invocations have run since their last access to that memory.
+    """
+    reach = INVOCATION
+    if barrier.memories & memory and barrier.releases and barrier.acquires:
+        reach = barrier.scope
+    if fence and fence.memories & memory and fence.completes:
+        reach = max(reach, fence.scope)
+    return min(reach, barrier.execution)
+
+
+class MemoryModel:
+    def __init__(self, function: Op) -> None:
+        ops = [op for each in functions_reached_from(function) for op in each.walk() if op.form.spec]
+        self._syncs = {(op, False): sync_of(op) for op in ops if is_barrier(op) or is_atomic(op)}
+        self._accesses: dict[tuple[Op, int, bool], Access] = {}
+        self._barriers = {sync for (op, _), sync in self._syncs.items() if not is_atomic(op)}
+        atomics = [op for op, _ in self._syncs if is_atomic(op)]
+        accesses = {self.access(op, memory, writes) for op in atomics for memory, writes in _uses(op)}
+        if declared_model(function) == "Vulkan":
+            accesses |= {self.access(op, memory, writes) for op in ops for memory, writes in _uses(op)}
+        loose = [access for access in accesses if not self.is_plain(access)]
+        syncs = {*self._syncs.values(), *(self.sync(op, failed=True) for op in atomics)}
+        # Whether it matters which invocations share a subgroup.
+        self.has_subgroup_scope = any(SUBGROUP in (sync.execution, sync.scope) for sync in syncs) or any(
+            access.atomic_scope == INVOCATION for access in accesses
+        )
+        # The kinds of memory that have accesses which are not plain.
+        self.loose_memories = sum({access.memory for access in loose})
+        # Whether an atomic may carry an order, or falls short of that by one side.
+        atomic_memories = sum({access.memory for access in accesses if access.atomic_scope is not None})
+        carriers = [sync for sync in syncs if self._may_work_through(sync, atomic_memories)]
+        self.hands_over = bool(carriers)
+        # The kinds of memory in which two accesses may be ordered though no barrier has settled the first.
+        self.intricate_memories = sum({access.memory for access in loose if not access.is_private})
+        for sync in syncs:
+            is_simple = sync.releases and sync.acquires and sync.execution >= min(sync.scope, WORKGROUP)
+            if (sync in self._barriers and not is_simple) or sync in carriers:
+                self.intricate_memories |= sync.memories
+        if self.hands_over:
+            # An atomic that releases is itself ordered, whatever memory it names.
+            self.intricate_memories |= atomic_memories
+
+    def _may_work_through(self, sync: Sync, atomic_memories: int) -> bool:
+        if not (sync.memories and atomic_memories and (sync.releases or sync.acquires)):
+            return False
+        if sync not in self._barriers:
+            return True
+        # Within its execution scope, a control barrier has nothing to gain from an atomic.
+        reach = (
+            sync.scope
+            if sync.memories & BUFFERS and atomic_memories & BUFFERS
+            else min(sync.scope, WORKGROUP)
+        )
+        return bool(sync.memories & atomic_memories) and (reach > sync.execution or reach == DEVICE)
+
+    def sync(self, op: Op, failed: bool = False) -> Sync:
+        if (op, failed) not in self._syncs:
+            self._syncs[op, failed] = sync_of(op, failed)
+        return self._syncs[op, failed]
+
+    def access(self, op: Op, memory: int, writes: bool) -> Access:
+        if (op, memory, writes) not in self._accesses:
+            self._accesses[op, memory, writes] = access_of(op, memory, writes)
+        return self._accesses[op, memory, writes]
+
+    def is_plain(self, access: Access) -> bool:
+        """Whether it is ordered against any other plain access by a barrier that `settles` its memory."""
+        if access.is_private or access.coherence >= WORKGROUP:
+            return not access.is_private
+        naming = [barrier for barrier in self._barriers if barrier.memories & access.memory]
+        return all(barrier.makes_available and barrier.makes_visible for barrier in naming)
+
+
+def _uses(op: Op) -> list[tuple[int, bool]]:
+    """Each kind of shared memory that an op may access, and whether it writes there."""
+    return [
+        (memory, use.writes)
+        for use in pointer_uses(op)
+        for memory in ((TILES, BUFFERS) if use.storage == "Generic" else (memory_of(use.storage),))
+        if memory
+    ]
+
+
+@function_query
+def memory_model_of(function: Op) -> MemoryModel:
+    return MemoryModel(function)
