@@ -227,6 +227,9 @@ class DenseAttr(Attr):
     They are None where the payload is not numbers that we hold: strings, complex, sparse, or a resource.
     """
 
+    # Gives the numbers as little-endian bytes, if they are written in hex and each fills whole bytes.
+    stored: Callable[[], bytes] | None = None
+
     def __init__(
         self, type_: Type, values: Sequence[int] | Callable[[], Sequence[int]] | None, text: str = ""
     ):

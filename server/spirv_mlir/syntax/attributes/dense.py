@@ -170,4 +170,7 @@ def _from_hex(attr: DenseAttr, body: Stretch, span: Span, has_passed: bool) -> D
         words = (int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size))
         return [(word & mask ^ sign) - sign for word in words]
 
-    return DenseAttr(attr.type, decode)
+    decoded = DenseAttr(attr.type, decode)
+    if width % 8 == 0:
+        decoded.stored = lambda: unhexlify(str(digits()))
+    return decoded
