@@ -61,6 +61,8 @@ def mentions_of(document: Document, entity: Entity) -> list[Mention]:
 
 
 def definitions(document: Document, position: Position) -> list[Range]:
+    if places := next(filter(None, providers.DEFINITIONS.ask(document, position)), None):
+        return places
     provided = next(filter(None, providers.OCCURRENCES.ask(document, position)), [])
     if defining := [each.range for each in provided if each.defines]:
         return defining

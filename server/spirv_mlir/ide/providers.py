@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from spirv_mlir.ide.logs.long_logs import is_log
 from spirv_mlir.ide.results import Action, Completion, Hover, InlayHint, Lens, Link, Occurrence
 from spirv_mlir.model.document import Document
-from spirv_mlir.text.positions import TextEdit
+from spirv_mlir.text.positions import Range, TextEdit
 
 Answer = TypeVar("Answer")
 
@@ -39,8 +39,15 @@ def for_every_file() -> set[str]:
 # These take a position. The first hovers stand above the help on the token itself.
 LEADING_HOVERS = Providers[Hover | None]("hover", "analyses.banks")
 HOVERS = Providers[Hover | None](
-    "hover", "analyses.kernel_config", "analyses.shapes", "analyses.hazards", "lit", "locations"
+    "hover",
+    "analyses.kernel_config",
+    "analyses.shapes",
+    "analyses.hazards",
+    "analyses.dispatches",
+    "lit",
+    "locations",
 )
+DEFINITIONS = Providers[list[Range]]("definitions", "analyses.dispatches")
 COMPLETIONS = Providers[Iterable[Completion]]("completions", "analyses.kernel_config", "lit")
 COMMANDS = Providers[Iterable[Lens]]("commands_at", "run", "lit", "logs.passes", "held_binaries")
 OCCURRENCES = Providers[list[Occurrence]]("occurrences", "lit")

@@ -1,4 +1,4 @@
-"""The launches that the host functions give each kernel, found by playing them with no memory and no device."""
+"""The launches that the host functions give each kernel, found by playing them without a device."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from spirv_mlir.kernel.refusal import Refusal
 
 # Of all the host functions of a piece together. A model of a thousand dispatches plays about 10,000.
 MAX_OPS = 100_000
-# The different launches that are kept of one kernel.
+# The different launches that are kept of one kernel, and of one dispatch.
 MAX_LAUNCHES = 64
 
 
@@ -30,7 +30,6 @@ class HostLaunch(NamedTuple):
     A binding's allocation is the index of the first binding that lies in the same one.
     """
 
-    dispatch: Op
     groups: Triple | None
     push: tuple[int | None, ...]
     bindings: tuple[Resource, ...]
@@ -83,12 +82,11 @@ class _Recorder:
             else each._replace(allocation=homes.index(each.allocation))
             for index, each in enumerate(resources)
         )
-        launch = HostLaunch(
-            dispatch.command.op, dispatch.groups, tuple(dispatch.push), bindings, dispatch.threads
-        )
-        own = self.launches.setdefault(dispatch.kernel, {})
-        if len(own) < MAX_LAUNCHES and 0 not in (dispatch.groups or ()):
-            own[launch] = None
+        launch = HostLaunch(dispatch.groups, tuple(dispatch.push), bindings, dispatch.threads)
+        for op in (dispatch.kernel, dispatch.command.op):
+            own = self.launches.setdefault(op, {})
+            if len(own) < MAX_LAUNCHES and 0 not in (dispatch.groups or ()):
+                own[launch] = None
 
 
 def _is_mutable_global(op: Op) -> bool:
@@ -118,6 +116,6 @@ def _launches_in(piece: Piece, size: int | None) -> dict[Op, dict[HostLaunch, No
     return recorder.launches
 
 
-def host_launches(kernel: Op, size: int | None = None) -> list[HostLaunch]:
-    """In the order of their dispatches. With `size`, that is each dynamic extent of the model's inputs."""
-    return list(_launches_in(kernel.piece, size).get(kernel, ()))
+def host_launches(op: Op, size: int | None = None) -> list[HostLaunch]:
+    """Those of a kernel or of a dispatch, in order. `size` stands for each dynamic extent of the inputs."""
+    return list(_launches_in(op.piece, size).get(op, ()))

@@ -116,7 +116,7 @@ class Player:
             refusal.op = refusal.op or op
             raise
         except (AttributeError, TypeError, ValueError, IndexError, OverflowError) as error:
-            # Nothing has verified a guest's operands, so they may be of any kind. A backend's faults are its own.
+            # Nothing has verified a guest's operands, so they may be of any kind.
             if _is_from_backend(error):
                 raise
             raise Refusal(f"the operands of `{op.name}` are not of the kinds that it takes", op) from None

@@ -94,7 +94,8 @@ def _store(player: Player, op: Op, value: Any, target: Resource | None, offset: 
 def _import(
     player: Player, op: Op, source: View | Resource | None, extents: list[Any], size: Any
 ) -> Resource:
-    return part_of(source.resource if isinstance(source, View) else source, 0, size)
+    whole = source.resource if isinstance(source, View) else source if isinstance(source, Resource) else None
+    return part_of(whole, 0, size)
 
 
 @host_op("stream.tensor.export", "... $source : &type_ `{$extents*}` in")
