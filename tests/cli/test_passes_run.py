@@ -39,7 +39,7 @@ def test_a_miscompile_is_traced_to_its_pass(log, name):
     assert (
         faulty.split("\n")[found["line"] - 1][found["column"] - 1 : found["end_column"] - 1] == "spirv.Store"
     )
-    assert f"on line {found['line']}" in found["message"]
+    assert "last written by invocation 0" in found["message"]
     # IREE's kernel has two workgroups, which only the export in some other dump says.
     assert re.match("8 of the 8 " if log is mlir_log else "64 of the 64 ", found["message"])
 

@@ -8,7 +8,8 @@ import pytest
 
 import spirv_mlir
 from spirv_mlir.cli.main import main
-from spirv_mlir.execute.arrays import parse_array
+from spirv_mlir.execute.arrays import load
+from spirv_mlir.kernel.launch.arrays import parse_spelling
 from tests.support import EXAMPLES, cli
 
 RACE = (EXAMPLES / "race.mlir").read_text()
@@ -38,7 +39,7 @@ def test_the_example_shows_its_race():
         22,
     )
     assert found["message"].startswith(
-        "invocation (0,0,0) reads `@tile[63]`, which (63,0,0) wrote on line 19"
+        "invocation 0 reads `@tile[63]`, which invocation 63 writes, and no barrier"
     )
     assert [place["line"] for place in found["related"]] == [19]
 
@@ -61,7 +62,7 @@ def test_saves_a_buffer_with_its_shape_and_type(run):
 def test_an_unmet_expectation_names_the_last_writer(run):
     status, output = run(RIGHT, "--expect", "0=64xi32=62")
     assert status == 1 and "k.mlir:23:5: error: 63 of the 64 numbers" in output
-    assert "[2] is 61, not 62, last written by invocation (2,0,0) on line 23" in output
+    assert "[2] is 61, not 62, last written by invocation 2;" in output
     assert run(RIGHT, "--expect", "0=64xi32=62", "--atol", "62")[0] == 0
 
 
@@ -70,7 +71,7 @@ def test_traces_the_chosen_invocation(run):
 
 
 def test_traces_an_invocation_that_meets_a_hazard(run):
-    assert "invocation (60,0,0) of workgroup (0,0,0):" in run(BARE, "--buffer", "0=60xi32", "--trace")[1]
+    assert "invocation 60:" in run(BARE, "--buffer", "0=60xi32", "--trace")[1]
 
 
 def test_errors_stop_the_run_and_warnings_do_not_show(run):
@@ -110,7 +111,7 @@ def test_a_comment_cannot_do_more_than_give_defaults(run, flags, tmp_path):
         ("--buffer 0=@short.npy", "not a `.npy` file"),
         ("--buffer 0=@k.mlir", "not a `.npy` file"),
         ("--buffer 0=a.npy", "a file is written `@a.npy`"),
-        ("--buffer 64xi32=1", "start with the binding"),
+        ("--buffer 64xi32=1", "start with the buffer"),
         ("--buffer 0=3xi32=1,2", "takes 3 numbers"),
         ("--buffer 0=3xi8=300", "`300` is no `i8`"),
         ("--buffer 0=99999999999xf32=1", "the limit is 1 GiB"),
@@ -122,7 +123,7 @@ def test_a_comment_cannot_do_more_than_give_defaults(run, flags, tmp_path):
         ("--groups 65535,65535", "the simulator's limit"),
         ("--groups 1,,2", "whole numbers"),
         ("--subgroup-size 24", "power of two"),
-        ("--spec 1=2", "no specialization constant `1`"),
+        ("--spec n=2", "no specialization constant `n`"),
         ("--entry other", "no such kernel"),
         ("--trace 64", "no invocation (64,0,0)"),
         ("--device cuda", "no device `cuda`"),
@@ -148,7 +149,8 @@ def test_refuses_a_wrong_flag(run, tmp_path, flags, cause):
     ],
 )
 def test_arrays_are_spelt_as_for_iree(text, dtype, numbers):
-    assert (parse_array(text).dtype, parse_array(text).tolist()) == (np.dtype(dtype), numbers)
+    array = load(parse_spelling(text))
+    assert (array.dtype, array.tolist()) == (np.dtype(dtype), numbers)
 
 
 def test_the_python_function_leaves_its_arrays_alone_on_any_thread():

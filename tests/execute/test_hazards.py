@@ -78,7 +78,11 @@ CASES = {
     "a byte stored by atomics": ("atomicAnd(tile[id / 4], ~(255u << id % 4 * 8)); atomicOr(tile[id / 4], 1u << id % 4 * 8); barrier(); data[id] = tile[id / 4];", 1, ""),
     "one component unset": ("uvec2 v; v.x = 1; uvec2 w = v; data[id] = w.x;", 1, ""),
     "a division by zero": ("data[id] = 7 / id;", 1, "undefined-result"),
-    "a division by zero that is dropped": ("data[id] = mix(0u, 7 / id, id > 0);", 1, ""),
+    "a division by zero that is dropped": ("data[id] = mix(0u, 7 / id, id > 0);", 1, "undefined-result"),
+    "a wide shift that is dropped": ("data[id] = mix(0u, 7u << id, id < 32);", 1, ""),
+    "a word filled field by field": ("uint w; for (int i = 0; i < 4; i++) w = bitfieldInsert(w, id, 8 * i, 8); data[id] = w;", 1, ""),
+    "a word with one field left out": ("uint w; for (int i = 0; i < 3; i++) w = bitfieldInsert(w, id, 8 * i, 8); data[id] = w;", 1, "uninitialized-read"),
+    "the one field that is set": ("uint w; w = bitfieldInsert(w, id, 8, 8); data[id] = bitfieldExtract(w, 8, 8);", 1, ""),
     "a counter that stands still": ("for (uint i = 0; i < 4;) data[id]++;", 1, "endless-loop"),
     "a flag that nobody sets": ("while (atomicOr(data[0], 0) == 0) {}", 1, "endless-loop"),
     "a long loop that ends by memory": ("while (data[id] < 300) data[id]++;", 1, ""),
@@ -124,7 +128,7 @@ def test_specialization_sizes_arrays(run):
     before = "layout(constant_id = 3) const int N = 32; shared uint sized[N * 2];"
     assert run("sized[id] = 1;", before=before).diagnostics == []
     (found,) = run("sized[id] = 1;", before=before, spec={3: 16}).diagnostics
-    assert "element 32" in found.message and "which has 32" in found.message
+    assert "index 32" in found.message and "from 0 to 31" in found.message
 
 
 def test_instructions_that_the_dialect_lacks(run):
@@ -139,9 +143,20 @@ def test_an_array_of_buffers_lies_end_to_end(run):
     result = run("data[id] = pairs[id % 3].b;", before=before, buffers=buffers)
     assert (result.diagnostics, result.buffers[0][:3].tolist()) == ([], [1, 3, 5])
     (found,) = run("data[id] = pairs[id % 4].b;", before=before, buffers=buffers).diagnostics
-    assert "element 3" in found.message
-    with pytest.raises(spirv_mlir.Error, match="no fixed size"):
-        run("data[id] = pairs[1].b[0];", before=before.replace("b; }", "b[]; }"))
+    assert "index 3" in found.message
+
+
+def test_an_array_of_buffers_with_runtime_arrays_is_cut_into_equal_parts(run):
+    before = "layout(binding = 1) buffer Row { uint first; uint rest[]; } rows[3];"
+    buffers = {0: np.zeros(64, np.uint32), 1: np.arange(12, dtype=np.uint32)}
+    result = run(
+        "data[id] = rows[id % 3].rest[1] + 100 * rows[2].rest.length();", before=before, buffers=buffers
+    )
+    assert (result.diagnostics, result.buffers[0][:3].tolist()) == ([], [302, 306, 310])
+    (found,) = run("data[id] = rows[0].rest[3];", before=before, buffers=buffers).diagnostics
+    assert "`rows[0]` has 16 bytes" in found.message
+    made_up = run("rows[id % 3].rest[id] = 9;", before=before, buffers={})
+    assert made_up.diagnostics == [] and (made_up.buffers[1] == 9).sum() == 64
 
 
 def test_physical_pointers_reach_buffers_by_address(run):

@@ -45,7 +45,7 @@ def test_undefined_results(line, operands, wanted, words):
     assert undefined(result).ravel().tolist() == wanted
     origin = lanes.origins[result.undefined.max() - 1]
     assert words in origin.reason.format(*origin.numbers)
-    assert origin.code == ("out-of-bounds" if "Dynamic" in line else "undefined-result")
+    assert origin.is_bad_index == ("Dynamic" in line)
 
 
 @pytest.mark.parametrize(

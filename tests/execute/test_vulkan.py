@@ -11,7 +11,7 @@ from spirv_mlir.execute.vulkan.features import FEATURES_FOR
 from spirv_mlir.execute.vulkan.fitting import kernel_of, refuse_unless_fits
 from spirv_mlir.spec import khronos
 from tests.binary.helpers import binary, compiled
-from tests.binary.vulkan import device, dispatch_of
+from tests.binary.vulkan import device, launch_of
 from tests.support import EXAMPLES
 
 ONE = (1, 1, 1)
@@ -32,11 +32,15 @@ def needs_a_driver():
 
 def saxpy(groups=ONE, **options):
     data = binary((EXAMPLES / "saxpy.mlir").read_text())
-    return dispatch_of(data, groups, {(0, 0): X, (0, 1): X.reshape(8, 8)}, **options), data
+    return launch_of(data, groups, **options), data, bool(options)
+
+
+SAXPY_BUFFERS = {(0, 0): X, (0, 1): X.reshape(8, 8)}
 
 
 def test_buffers_come_back_in_their_shape_with_a_time():
-    result = run_on_device(*saxpy())
+    launch, data, _ = saxpy()
+    result = run_on_device(launch, SAXPY_BUFFERS, data, None, False)
     np.testing.assert_array_equal(result.buffers[0, 1], 3.5 * X.reshape(8, 8))
     assert result.device == device().info.name
     assert 0 < result.seconds < 60
@@ -55,24 +59,26 @@ def test_sets_uniforms_constants_and_narrow_types(tmp_path):
     }"""
     data = compiled(HEAD + glsl, tmp_path)
     buffers = {(2, 5): np.zeros(7, np.int8), (0, 1): np.full(1, 2, np.float16), (1, 0): np.zeros(0)}
-    spec = {3: np.int64(3).tobytes(), 7: np.int32(1).tobytes()}
-    result = run_on_device(dispatch_of(data, ONE, buffers, np.int32(10).tobytes(), spec), data)
+    launch = launch_of(data, ONE, push_numbers={"first": "10", "unset": "0"}, spec={"3": "3", "7": "true"})
+    result = run_on_device(launch, buffers, data, None, False)
     assert result.buffers[2, 5].tolist() == [-10 - 6 * i for i in range(7)]
 
 
 def test_a_subgroup_size_is_held_to_only_where_the_kernel_can_tell(tmp_path):
     data, size = compiled(SUMS, tmp_path), device().info.subgroup_sizes[0]
-    result = run_on_device(dispatch_of(data, ONE, {(0, 0): np.ones_like(X)}, subgroup_size=size), data)
+    result = run_on_device(
+        launch_of(data, ONE, subgroup_size=size), {(0, 0): np.ones_like(X)}, data, None, True
+    )
     assert set(result.buffers[0, 0]) == {size}
     with pytest.raises(DeviceRefusal, match="needs subgroups of 256"):
-        run_on_device(dispatch_of(data, ONE, {(0, 0): X}, subgroup_size=256), data)
+        run_on_device(launch_of(data, ONE, subgroup_size=256), {(0, 0): X}, data, None, True)
     assert kernel_of(*saxpy(subgroup_size=256)).subgroup_size is None
 
 
 def test_workgroup_memory_is_summed(tmp_path):
     glsl = "shared float a[3]; shared vec4 b[10]; shared int unused[9]; void main() { a[0] = b[0].x; }"
     data = compiled(HEAD + glsl, tmp_path)
-    assert kernel_of(dispatch_of(data, ONE, {}), data).workgroup_memory in (172, 176)
+    assert kernel_of(launch_of(data, ONE), data, False).workgroup_memory in (172, 176)
 
 
 @pytest.mark.parametrize(
@@ -154,10 +160,9 @@ def test_the_kernel_after_a_failure_gets_a_new_driver(stand_in, monkeypatch, fau
         f"__path__ = {list(package)}\nimport os, time\nfrom vulkan._vulkan import *\nreal = vkCmdDispatch\n"
         f"def vkCmdDispatch(commands, x, y, z):\n    if y == 2: {fault}\n    real(commands, x, y, z)\n"
     )
-    launch, data = saxpy()
-    kernel = kernel_of(launch, data)
+    kernel = kernel_of(*saxpy())
     with closing(Device()) as mocked:
-        mocked.load(launch.buffers)
+        mocked.load(SAXPY_BUFFERS)
         mocked.run(kernel, [])
         with monkeypatch.context() as patch, pytest.raises(DeviceError, match=words):
             if "sleep" in fault:

@@ -39,7 +39,7 @@ async def test_a_run_shows_hazards_and_values_until_the_next_edit(editor):
     assert "lanes 24-31   39  38  37" in (await editor.ask_at("hover", uri, "%mirror]")).contents.value
 
     editor.choice = "1,0,0@0,0,0"
-    lens = (await lenses(editor, uri))["Showing invocation (0,0,0) of workgroup (0,0,0)"]
+    lens = (await lenses(editor, uri))["Showing invocation 0"]
     await editor.execute(lens.command, *lens.arguments)
     assert (await hint_at(editor, uri, "%mirror")).endswith("= 62")
     with pytest.raises(JsonRpcException, match="64"):

@@ -188,7 +188,7 @@ const scenarios = {
       await lens(/^Run$/).click();
       await problems(1, 0);
       await line(0, /%mirror.*=\s63\s*$/).waitFor();
-      await lens("Showing invocation (0,0,0)").waitFor();
+      await lens("Showing invocation 0").waitFor();
     });
     await step("the subgroup", async () => {
       await runCommand("Notifications: Clear All Notifications");
@@ -201,11 +201,11 @@ const scenarios = {
       await page.mouse.move(0, 0);
     });
     await step("another invocation", async () => {
-      await lens("Showing invocation (0,0,0)").click();
+      await lens("Showing invocation 0").click();
       await page.locator(".quick-input-widget", { hasText: "Whose values" }).locator(".quick-input-box input").fill("5");
       await page.keyboard.press("Enter");
       await line(0, /%mirror.*=\s58\s*$/).waitFor();
-      await lens("Showing invocation (5,0,0)").waitFor();
+      await lens("Showing invocation 5").waitFor();
     });
     await step("the results go", async () => {
       await line(0, "Reverses 64 numbers").click();

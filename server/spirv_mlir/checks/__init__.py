@@ -34,6 +34,7 @@ __all__ = [
     "Rule",
     "analyse",
     "check_set",
+    "check_settings",
     "reports_in_dump",
     "traced_reports",
     "with_origins",
@@ -54,3 +55,12 @@ def _check_set(least: Severity, count: int, newest: Check) -> CheckSet:
 def analyse(text: str, settings: Settings | None = None, least: Severity = Severity.HINT) -> Document:
     """A document that is parsed and checked as it is read."""
     return Document(text, settings or Settings(), check_set(least))
+
+
+def check_settings(settings: Settings) -> None:
+    """Raises `ConfigError` if the settings name a diagnostic code or a GPU that does not exist."""
+    if settings.select or settings.ignore or settings.target:
+        from spirv_mlir.spec.gpus import GPUS
+        from spirv_mlir.text.config import check_names
+
+        check_names(settings, RULES, GPUS)

@@ -52,7 +52,7 @@ def add_exclude_argument(parser: argparse.ArgumentParser) -> None:
 
 def settings_for(path: str, options: argparse.Namespace) -> Settings:
     """The file's settings under every option that is named like one. Stdin counts as a file here."""
-    from spirv_mlir.api import check_settings
+    from spirv_mlir.checks import check_settings
 
     settings = load_settings(path, {field: getattr(options, field, None) for field in Settings._fields})
     check_settings(settings)

@@ -11,7 +11,7 @@ from spirv_mlir.analysis.logs.history import History, Step
 from spirv_mlir.cli import common
 from spirv_mlir.cli.inputs.logs import Log
 from spirv_mlir.cli.terminal import DIM, RED, harmless, paint, wants_colour
-from spirv_mlir.execute.flags import add_flags
+from spirv_mlir.kernel.launch.request import add_flags
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.wording import counted, shortened
 

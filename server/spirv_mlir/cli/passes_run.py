@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -18,8 +17,8 @@ from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute import log_runs
 from spirv_mlir.execute.log_runs import Trial
-from spirv_mlir.execute.request import request_of
-from spirv_mlir.simulator.dispatch import Refusal
+from spirv_mlir.kernel.launch.request import request_of
+from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.text.diagnostics import Related, Report, Severity
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.positions import Position, Range
@@ -31,7 +30,6 @@ _FAULTS = {
     log_runs.INVALID: "the module is invalid",
 }
 _MOST_SHOWN = 10
-_LINE = re.compile(r"(?<=\bline )\d+(?:,\d{3})*")
 
 
 def run_log(log: Log, options: argparse.Namespace) -> int:
@@ -117,14 +115,9 @@ def _placed(log: Log, trial: Trial) -> Iterator[tuple[str, Sequence[str], Report
             start, end = len(text) - len(text.lstrip()), len(text)
         return path, Range(Position(number - 1, start), Position(number - 1, end))
 
-    def renumbered(line: re.Match[str]) -> str:
-        index = int(line[0].replace(",", "")) - 1
-        return str(log.place(numbers[index])[1]) if index < len(numbers) else line[0]
-
     for report in trial.reports:
         path, where = moved(report.range)
         notes = [(*moved(note.range), note.message) for note in report.related]
         related = [Related(place, message) for file, place, message in notes if file == path]
-        message = _LINE.sub(renumbered, report.message)
         lines = log.history.lines[numbers[report.range.start.line] - where.start.line :]
-        yield path, lines, Report(where, report.severity, report.code, message, related)
+        yield path, lines, Report(where, report.severity, report.code, report.message, related)

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import sys
+from contextlib import closing
 from math import prod
 
 # NumPy would start a thread for each core, which costs more than a small run.
@@ -21,14 +22,16 @@ from spirv_mlir.cli.inputs.programs import with_decoded_ops
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute.arrays import as_numbers, preview, type_name
-from spirv_mlir.execute.flags import add_flags
-from spirv_mlir.execute.planning import check_slots
-from spirv_mlir.execute.request import read_flag, request_of, slot_and_rest
-from spirv_mlir.execute.running import SIMULATOR, Outcome, Tracing, run_document, tracing_of
+from spirv_mlir.execute.outcome import SIMULATOR, Outcome
+from spirv_mlir.execute.running import Options, run_document
+from spirv_mlir.execute.simulating import Tracing, tracing_of
 from spirv_mlir.ir.ops import Op
-from spirv_mlir.simulator.dispatch import Refusal, Slot
-from spirv_mlir.simulator.findings import coordinates
-from spirv_mlir.simulator.trace import Trace
+from spirv_mlir.kernel.launch.inputs import slot_called
+from spirv_mlir.kernel.launch.request import add_flags, read_flag, request_of, slot_and_rest
+from spirv_mlir.kernel.names import name_of
+from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.wording import invocation_name
+from spirv_mlir.simulator.observers.trace import Trace
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.wording import counted
@@ -40,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument
     flag("file", nargs="?", metavar="FILE", help="an MLIR file or a binary, or - for stdin")
     add_flags(parser)
-    flag("--save", action="append", default=[], metavar="[SET:]BINDING=FILE.npy", help="write a buffer")
+    flag("--save", action="append", default=[], metavar="SLOT=FILE.npy", help="write a buffer")
     flag("--device", default=SIMULATOR, metavar="simulator|vulkan[:NAME|INDEX]", help="where the kernel runs")
     flag("--list-devices", action="store_true", help="list the Vulkan devices")
     flag(
@@ -73,7 +76,7 @@ def _tracing(options: argparse.Namespace) -> Tracing | None:
     return read_flag("trace", options.trace, tracing_of)._replace(keeps_order=True)
 
 
-def _destinations(options: argparse.Namespace) -> list[tuple[Slot, str]]:
+def _destinations(options: argparse.Namespace) -> list[tuple[str, str]]:
     saves = [read_flag("save", text, slot_and_rest) for text in options.save]
     saves = [(slot, path.removeprefix("@")) for slot, path in saves]
     for _, path in saves:
@@ -87,38 +90,47 @@ def _destinations(options: argparse.Namespace) -> list[tuple[Slot, str]]:
     return saves
 
 
-def _save(outcome: Outcome, saves: list[tuple[Slot, str]]) -> None:
-    for slot, _ in saves:
+def _save(outcome: Outcome, saves: list[tuple[str, str]]) -> None:
+    assert outcome.launch is not None
+    paths = {path: slot_called(outcome.launch.function, name) for name, path in saves}
+    for slot in paths.values():
         if slot not in outcome.buffers:
             raise InputError(
                 f"`--save`: the kernel does not use buffer {slot_name(slot)}, and none was given"
             )
-    for slot, path in saves:
-        np.save(stream := io.BytesIO(), outcome.buffers[slot].array)
-        common.write_output(path, stream.getvalue())
+    for path, slot in paths.items():
+        if _has_failed(outcome) and os.path.exists(path):
+            outcome.notes.append(f"the run failed, so `{path}` stays as it was")
+        else:
+            np.save(stream := io.BytesIO(), outcome.buffers[slot].array)
+            common.write_output(path, stream.getvalue())
+
+
+def _has_failed(outcome: Outcome) -> bool:
+    return any(report.severity == Severity.ERROR for report in outcome.reports)
 
 
 def _trace_rows(trace: Trace) -> list[dict[str, object]]:
     return [
-        {"line": subject.line + 1, "name": "stores", "value": sample.text()}
+        {"line": subject.line + 1, "name": "stores", "value": sample.text(), "writes": writes}
         if isinstance(subject, Op)
         else {
             "line": (subject.site.anchor or subject.block.region.op).line + 1,
-            "name": subject.name,
+            "name": name_of(subject),
             "value": sample.text(),
         }
-        for subject, sample in trace.events
+        for subject, sample, writes in trace.events
     ]
 
 
 def _print_json(outcome: Outcome, name: str) -> None:
     answer: dict[str, object] = {"diagnostics": entries(name, outcome.reports), "notes": outcome.notes}
-    if dispatch := outcome.dispatch:
+    if launch := outcome.launch:
         answer |= {
-            "entry": dispatch.function.form.symbol,
-            "groups": dispatch.groups,
-            "workgroup_size": dispatch.workgroup_size,
-            "subgroup_size": dispatch.subgroup_size,
+            "entry": launch.function.form.symbol,
+            "groups": launch.groups,
+            "workgroup_size": launch.workgroup_size,
+            "subgroup_size": launch.subgroup_size,
             "device": outcome.device,
             "seconds": outcome.seconds,
             "ops": outcome.op_count,
@@ -142,11 +154,10 @@ def _print_json(outcome: Outcome, name: str) -> None:
 
 
 def _print_text(outcome: Outcome, path: str, lines: list[str]) -> None:
-    dispatch, trace = outcome.dispatch, outcome.trace
+    launch, trace = outcome.launch, outcome.trace
     rows = [line for text in outcome.printed for line in text.removesuffix("\n").split("\n")]
-    if trace and dispatch:
-        group, local = map(coordinates, trace.invocation, (dispatch.groups, dispatch.workgroup_size))
-        rows.append(f"invocation {local} of workgroup {group}:")
+    if trace and launch:
+        rows.append(f"{invocation_name(trace.invocation, launch)}:")
         rows += [
             "{line:>6} | {name} {0}{value}".format("= " * (row["name"] != "stores"), **row)
             for row in _trace_rows(trace)
@@ -165,14 +176,14 @@ def _print_text(outcome: Outcome, path: str, lines: list[str]) -> None:
             )
             rows.append(f"buffer {slot_name(slot)} {result.name}".rstrip() + f": {kind} = {numbers}")
     verdict = counted(len(outcome.reports), "error") if outcome.reports else "no fault found"
-    if dispatch and outcome.seconds is not None:
-        launch = f"{counted(prod(dispatch.groups), 'workgroup')} of {prod(dispatch.workgroup_size)}"
+    if launch and outcome.seconds is not None:
+        shape = f"{counted(prod(launch.groups), 'workgroup')} of {prod(launch.workgroup_size)}"
         where = f"on {outcome.device} in {outcome.seconds * 1e3:.3f} ms"
         if outcome.device == SIMULATOR:
-            where = f"in subgroups of {dispatch.subgroup_size}, on the simulator"
+            where = f"in subgroups of {launch.subgroup_size}, on the simulator"
         elif not outcome.reports:
             verdict = "a device checks for no hazard"
-        rows.append(f"ran @{dispatch.function.form.symbol} as {launch}, {where}: {verdict}")
+        rows.append(f"ran @{launch.function.form.symbol} as {shape}, {where}: {verdict}")
     else:
         rows.append(f"{verdict}, so nothing ran")
     sys.stdout.writelines(harmless(row) + "\n" for row in rows)
@@ -184,23 +195,14 @@ def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str], bool]:
         raise InputError("name a file to run")
     saves = _destinations(options)
     source, document = common.load_document(options.file, options, Severity.WARNING)
-    request = request_of(options)
-    bars: list[Progress] = []
-
-    def progress(done: int, total: int) -> None:
-        if not bars:
-            bars.append(Progress(total, "workgroups"))
-        bars[0].show(done)
-
-    def check(function: Op) -> None:
-        check_slots(function, [slot for slot, _ in saves])
-
     folder = "" if options.file == common.STDIO else os.path.dirname(options.file)
-    try:
-        outcome = run_document(document, request, folder, options.device, tracing, progress, check)
-    finally:
-        for bar in bars:
-            bar.close()
+    with closing(Progress(unit="workgroups")) as bar:
+
+        def progress(done: int, total: int, steps: int) -> None:
+            bar.show(done, total, f"{steps:,} steps")
+
+        asked = Options(folder, options.device, tracing, progress, [name for name, _ in saves])
+        outcome = run_document(document, request_of(options), asked)
     if outcome.seconds is not None:
         _save(outcome, saves)
     return outcome, document.lines, source.is_decoded
@@ -219,4 +221,4 @@ def run(options: argparse.Namespace) -> int:
         _print_json(outcome, common.display_name(options.file))
     else:
         _print_text(outcome, options.file, lines)
-    return int(bool(outcome.reports))
+    return int(_has_failed(outcome))

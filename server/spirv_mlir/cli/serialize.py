@@ -7,12 +7,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from spirv_mlir.api import module_choices
 from spirv_mlir.binary.output import Refused, encode_checked, errors_in, output_paths, reports_on
 from spirv_mlir.checks import RULES
 from spirv_mlir.cli import common
 from spirv_mlir.cli.terminal import complain, harmless
-from spirv_mlir.ir.ops import Op, modules_called
+from spirv_mlir.ir.ops import Op, module_choices, modules_called
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Report, Severity
 from spirv_mlir.text.files import InputError, reason

@@ -71,9 +71,11 @@ class Progress:
     def advance(self, steps: int = 1) -> None:
         self.show(self._done + steps)
 
-    def show(self, done: int, total: int | None = None) -> None:
+    def show(self, done: int, total: int | None = None, detail: str = "") -> None:
+        """`detail` shows that a long step goes on."""
         self._done, self._total = done, total or self._total
         if self._bar is not None:
+            self._bar.set_postfix_str(detail, refresh=False)
             self._bar.total = self._total
             self._bar.update(done - self._bar.n)
         elif self._enabled and time.monotonic() >= self._due:
@@ -81,7 +83,7 @@ class Progress:
 
             tqdm.monitor_interval = 0  # Its thread would make forking a worker unsafe.
             sys.stdout.flush()
-            layout = "|{bar:24}| {n}/{total} {unit}, {remaining} left"
+            layout = "|{bar:24}| {n}/{total} {unit}, {remaining} left{postfix}"
             self._bar = tqdm(
                 total=self._total, initial=done, unit=self._unit, bar_format=layout, leave=False, miniters=0
             )

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from spirv_mlir.analysis.bindings import slot_name, slots_of
 from spirv_mlir.analysis.exports import export_of, workgroup_count
-from spirv_mlir.analysis.launch import kernels_in, required_subgroup_size
 from spirv_mlir.analysis.logs.history import History
 from spirv_mlir.analysis.logs.versions import Lineage, Version
-from spirv_mlir.analysis.target import target_inside
-from spirv_mlir.execute.request import Request
-from spirv_mlir.execute.running import Outcome, errors_of, first_contents, run_kernel
+from spirv_mlir.execute.outcome import Outcome
+from spirv_mlir.execute.preparing import prepare, with_made_up_buffers
+from spirv_mlir.execute.running import Options, errors_of, run_kernel
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.launch.kernels import kernels_in
+from spirv_mlir.kernel.launch.request import Request
+from spirv_mlir.kernel.launch.resolver import stated_subgroup_size
+from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.model.document import Document
-from spirv_mlir.simulator.dispatch import Refusal
 from spirv_mlir.text.diagnostics import Report, Severity
 
 FIRST, SAME, SKIPPED, DIFFERS, HAZARD, INVALID = "first", "same", "skipped", "differs", "hazard", "invalid"
@@ -72,8 +74,7 @@ class _Bench:
     def _launch_like(self, exported: Op) -> None:
         """Most dumps show the module without the export that says how to launch it."""
         x, y, z = workgroup_count(exported) or (0, 0, 0)
-        target = target_inside(exported)
-        lanes = required_subgroup_size(exported) or (target.subgroup_size if target else None)
+        lanes = stated_subgroup_size(exported)
         self._request = self._request.over(Request(groups=(x, y, z) if x else None, subgroup_size=lanes))
         if export_of(exported) and not self._request.groups:
             self._notes.append(
@@ -86,14 +87,14 @@ class _Bench:
         try:
             if self._first:
                 return *self._compare(self._first, document, function), []
-            outcome = run_kernel(document, function, self._request)
+            outcome = run_kernel(document, function, self._request, Options())
             notes = [*self._notes, *outcome.notes]
             if not outcome.reports and any(each.is_made_up for each in outcome.buffers.values()):
                 # The numbers follow a buffer's type, which a pass may change.
-                self._request = self._request._replace(
-                    buffers={**first_contents(outcome), **self._request.buffers}
-                )
-                outcome = run_kernel(document, function, self._request)
+                after = {slot: each.array for slot, each in outcome.buffers.items()}
+                contents = with_made_up_buffers(prepare(document, function, self._request), after)
+                self._request = self._request._replace(buffers={slot_name(s): a for s, a in contents.items()})
+                outcome = run_kernel(document, function, self._request, Options())
         except Refusal as refusal:
             return SKIPPED, [], [str(refusal)]
         self._first = outcome
@@ -104,17 +105,21 @@ class _Bench:
         return _fault(outcome) or FIRST, outcome.reports, notes
 
     def _compare(self, first: Outcome, document: Document, function: Op) -> tuple[str, list[Report]]:
-        assert first.dispatch
-        dropped = slots_of(first.dispatch.function).keys() - slots_of(function).keys()
+        assert first.launch
+        dropped = slots_of(first.launch.function).keys() - slots_of(function).keys()
         if lost := [slot for slot in sorted(dropped) if first.buffers[slot].is_written]:
             message = f"the kernel wrote buffer {slot_name(lost[0])}, and no longer uses it"
             return DIFFERS, [Report(function.range(function.form.name_span), Severity.ERROR, _UNMET, message)]
-        results = {slot: each.array for slot, each in first.buffers.items()} | dict(self._request.expect)
+        results = {slot_name(slot): each.array for slot, each in first.buffers.items()} | dict(
+            self._request.expect
+        )
         buffers, expect = (
-            {slot: array for slot, array in arrays.items() if slot not in dropped}
+            {slot: array for slot, array in arrays.items() if slot not in map(slot_name, dropped)}
             for arrays in (self._request.buffers, results)
         )
-        outcome = run_kernel(document, function, self._request._replace(buffers=buffers, expect=expect))
+        outcome = run_kernel(
+            document, function, self._request._replace(buffers=buffers, expect=expect), Options()
+        )
         return _fault(outcome) or SAME, outcome.reports
 
 

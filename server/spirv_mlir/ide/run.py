@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from spirv_mlir.analysis.entry_points import named_function
-from spirv_mlir.analysis.launch import kernels_in
 from spirv_mlir.ide.command_names import RUN
 from spirv_mlir.ide.logs.long_logs import sections_at_hand
 from spirv_mlir.ide.modules import module_at
 from spirv_mlir.ide.results import Lens
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.launch.kernels import kernels_in
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.positions import Position, Range
 

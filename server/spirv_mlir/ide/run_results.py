@@ -8,17 +8,22 @@ from math import prod
 
 from spirv_mlir.analysis.bindings import slots_of
 from spirv_mlir.execute.arrays import as_numbers, preview
-from spirv_mlir.execute.request import Request
-from spirv_mlir.execute.running import Outcome, Progress, run_kernel, tracing_of
+from spirv_mlir.execute.outcome import Outcome
+from spirv_mlir.execute.running import Options, run_kernel
+from spirv_mlir.execute.simulating import Progress, tracing_of
 from spirv_mlir.ide.command_names import CHOOSE_INVOCATION
 from spirv_mlir.ide.names import mention_at
 from spirv_mlir.ide.results import Hover, InlayHint, Lens
 from spirv_mlir.ide.run import kernel_at
 from spirv_mlir.ir.ops import Op, Value
+from spirv_mlir.kernel.findings import Invocation
+from spirv_mlir.kernel.launch.request import Request
+from spirv_mlir.kernel.launch.resolver import Launch
+from spirv_mlir.kernel.names import coordinates
+from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.wording import invocation_name
 from spirv_mlir.model.document import Document
-from spirv_mlir.simulator.dispatch import Dispatch, Refusal
-from spirv_mlir.simulator.findings import Invocation, coordinates
-from spirv_mlir.simulator.trace import History, Sample
+from spirv_mlir.simulator.observers.trace import History, Sample
 from spirv_mlir.text import markdown
 from spirv_mlir.text.positions import Position, Range
 from spirv_mlir.text.wording import counted, shortened
@@ -84,7 +89,7 @@ class ShownRun:
         position: Position,
         folder: str,
         invocation: str = "",
-        progress: Progress = lambda done, total: None,
+        progress: Progress | None = None,
     ) -> None:
         kernel = kernel_at(document, position)
         if kernel is None:
@@ -92,9 +97,9 @@ class ShownRun:
                 "there is no compute kernel here, or more than one; put the cursor in the one to run"
             )
         outcome = run_kernel(
-            document, kernel, Request(), folder, tracing=tracing_of(invocation), progress=progress
+            document, kernel, Request(), Options(folder, tracing=tracing_of(invocation), progress=progress)
         )
-        if outcome.dispatch is None:
+        if outcome.launch is None:
             first = outcome.reports[0]
             raise Refusal(f"the module has an error on line {first.range.start.line + 1}: {first.message}")
         self._document, self.reports = document, outcome.reports
@@ -111,17 +116,17 @@ class ShownRun:
         for subject in self._histories:
             self._by_line.setdefault(_line_of(subject), []).append(subject)
         if outcome.trace:
-            self._name_invocation(outcome.trace.invocation, outcome.dispatch)
+            self._name_invocation(outcome.trace.invocation, outcome.launch)
 
-    def _name_invocation(self, shown: Invocation, dispatch: Dispatch) -> None:
+    def _name_invocation(self, shown: Invocation, launch: Launch) -> None:
         def spelled(invocation: Invocation) -> str:
-            group, local = map(coordinates, invocation, (dispatch.groups, dispatch.workgroup_size))
-            return f"{local[1:-1]}@{group[1:-1]}"
+            group, local = map(coordinates, invocation, (launch.groups, launch.workgroup_size))
+            return "{},{},{}@{},{},{}".format(*local, *group)
 
         self.invocation = spelled(shown)
-        self._who = "invocation ({}) of workgroup ({})".format(*self.invocation.split("@"))
+        self._who = invocation_name(shown, launch)
         self.lenses = [Lens(self.kernel, f"Showing {self._who}", CHOOSE_INVOCATION)]
-        groups, size = prod(dispatch.groups), prod(dispatch.workgroup_size)
+        groups, size = prod(launch.groups), prod(launch.workgroup_size)
         steps = ((0, -1), (0, 1), (1, 0))
         near = (
             Invocation((shown.group + across) % groups, (shown.local + along) % size)

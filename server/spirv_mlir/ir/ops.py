@@ -9,7 +9,9 @@ from spirv_mlir.ir.forms import Argument, Facts, Form
 from spirv_mlir.ir.types import UNKNOWN, Type
 from spirv_mlir.text.settings import Settings
 from spirv_mlir.text.statement import NOWHERE, Page, Span, Statement
+from spirv_mlir.text.wording import shortened
 
+_MAX_LISTED_MODULES = 30
 FUNCTIONS = frozenset({"spirv.func", "spirv.ARM.Graph", "func.func", "gpu.func", "util.func"})
 MODULES = frozenset({"spirv.module", "builtin.module", "gpu.module"})
 # The names of the forms of `#name = …` and `!name = …`, of the `{-# … #-}` trailer, and of a piece's root.
@@ -321,6 +323,19 @@ def modules_called(wanted: str, modules: Sequence[Op]) -> list[Op]:
     if len(named) == 1:
         return named
     return [module for index, module in enumerate(modules) if str(index) == wanted] or named
+
+
+def module_choices(modules: Sequence[Op]) -> str:
+    """A line for each module, to follow a message that asks the user to pick one."""
+    rows = []
+    for index, module in enumerate(modules[:_MAX_LISTED_MODULES]):
+        function = next((op.form.symbol for op in module.body if op.name == "spirv.func"), None)
+        name = f"@{shortened(module.form.symbol)}" if module.form.symbol else "unnamed"
+        rows.append(
+            f"\n  {index}: {name}, line {module.line + 1}" + (f", with @{function}" if function else "")
+        )
+    more = len(modules) - len(rows)
+    return "".join(rows) + (f"\n  and {more} more" if more else "")
 
 
 # The block of a statement that an edit has taken out.

@@ -1,117 +1,193 @@
-"""The state of some workgroups that run together, and of the launch that they belong to."""
+"""The state of some workgroups that run together, and the events by which observers learn of it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spirv_mlir.ir.layout import Rules
 from spirv_mlir.ir.ops import Op
-from spirv_mlir.ir.types import Type
-from spirv_mlir.simulator.dispatch import Dispatch, Slot
-from spirv_mlir.simulator.findings import Account, Findings, Invocation
-from spirv_mlir.simulator.lanes import Lanes
-from spirv_mlir.simulator.ordering import Ordering
-from spirv_mlir.simulator.values import EVERYONE, Array
-
-if TYPE_CHECKING:
-    from spirv_mlir.simulator.memory import Buffer, Memory
-
-# The place of one number in an array: its part, its workgroup in the batch, and its invocation.
-Spot = tuple[int, ...]
+from spirv_mlir.kernel.findings import Finding, Findings, Invocation, Purpose, Witness
+from spirv_mlir.kernel.launch.resolver import Launch
+from spirv_mlir.kernel.program import Block, Instruction, Program
+from spirv_mlir.kernel.rules import AccessKind
+from spirv_mlir.simulator.lanes import Lanes, Origin
+from spirv_mlir.simulator.memory.host import HostMemory
+from spirv_mlir.simulator.memory.pointers import Pointer
+from spirv_mlir.simulator.memory.storage import Memory
+from spirv_mlir.simulator.values import EVERYONE, Array, Held, Spot, first_spot
 
 
-def first_spot(where: Array) -> Spot:
-    """The first invocation that has a true, and the first part in which it has."""
-    by_invocation = np.moveaxis(where, (-2, -1), (0, 1))
-    group, local, *part = map(int, np.unravel_index(by_invocation.argmax(), by_invocation.shape))
-    return (*part, group, local)
+class Access(NamedTuple):
+    """One scalar, vector or matrix that the `active` invocations read or write. A struct makes several.
+
+    `offset` has the first byte in `memory` for each invocation. `cells` are those of the memory's storage,
+    with the parts of the value along the first axis; for a write, `bits` has what goes into each.
+    """
+
+    kind: AccessKind
+    memory: Memory
+    offset: Array
+    cells: Array
+    active: Array
+    pointer: Pointer
+    bits: Array | None = None
+
+    def offset_of(self, cell: int) -> int:
+        """The first byte in `memory` of one of the `cells`."""
+        return int(cell) * self.memory.storage.unit - self.memory.start
 
 
-def at(array: Array, spot: Spot) -> Any:
-    """The number at a spot, as if the array were broadcast to it."""
-    spot = ((0,) * array.ndim + spot)[-array.ndim :]
-    return array[tuple(index if extent > 1 else 0 for index, extent in zip(spot, array.shape))]
+class Observer:
+    """Override the events that you need; the others cost nothing.
+
+    `batch.active` are the invocations that an event is about, `batch.instruction` is what they run, and
+    `batch.report` adds a finding. Keep an observer's state fit for `pickle`, which checkpoints use.
+    """
+
+    def enter_batch(self, batch: Batch) -> None:
+        pass
+
+    def leave_batch(self, batch: Batch) -> None:
+        pass
+
+    def enter_block(self, batch: Batch, block: Block) -> None:
+        """All of a block's instructions follow, for the same invocations. Its parameters are set."""
+
+    def execute(
+        self, batch: Batch, instruction: Instruction, operands: Sequence[Held], result: Held | None
+    ) -> None:
+        """After each instruction. For a variable that a register holds, its value stands for its address."""
+
+    def part(self, batch: Batch, block: Block, choices: Array) -> None:
+        """Invocations leave a block by different edges. `choices` has the index of each one's."""
+
+    def access(self, batch: Batch, access: Access) -> None:
+        """Before an access within bounds to a buffer, to workgroup memory, or to what is restricted."""
+
+    def after_write(self, batch: Batch, access: Access) -> None:
+        pass
+
+    def gather(self, batch: Batch, scope: str) -> None:
+        """Before an op that all of a `Workgroup` or a `Subgroup` must run together."""
+
+    def synchronize(self, batch: Batch, instruction: Instruction) -> None:
+        """At a control barrier or a memory barrier, and before the access of an atomic."""
+
+    def use_undefined(self, batch: Batch, marks: Array, purpose: Purpose | None) -> None:
+        """Undefined numbers reach a purpose, or with none, are a fault as they arise. See `batch.origins`."""
+
+    def print(self, batch: Batch, lines: Iterable[tuple[Invocation, str]]) -> None:
+        pass
 
 
-class Launch:
-    """What outlasts a batch."""
+class Events:
+    """For each event, the methods of the observers that override it."""
 
-    def __init__(self, dispatch: Dispatch, rules: Rules) -> None:
-        self.dispatch, self.rules = dispatch, rules
-        self.findings = Findings(dispatch.groups, dispatch.workgroup_size)
-        self.buffers: dict[Slot, Buffer] = {}
-        # The bindings that the kernel declares, or that a made-up pointer leads to, with its pointee.
-        self.claimed: dict[Slot, Type | None] = {}
-        self.push: Buffer | None = None
-        # OpenCL's variables that all workgroups share.
-        self.variables: dict[Op, Buffer] = {}
-        # The ops that touch shared memory, numbered from 1 for the shadows.
-        self.op_numbers: dict[Op, int] = {}
-        # The buffers that some op may write; None if that may be any.
-        self.written: set[Slot] | None = None
-        self.has_subgroup_barriers = False
-        # For each workgroup, `Ordering.released` of the invocation that released most. None without atomics.
-        self.released: Array | None = None
-        # The buffers for which the last writer of each cell is wanted.
-        self.watched: set[Slot] = set()
-        self.printed: list[str] = []
-        self.op_count = 0
+    enter_batch: list[Callable[..., None]]
+    leave_batch: list[Callable[..., None]]
+    enter_block: list[Callable[..., None]]
+    execute: list[Callable[..., None]]
+    part: list[Callable[..., None]]
+    access: list[Callable[..., None]]
+    after_write: list[Callable[..., None]]
+    gather: list[Callable[..., None]]
+    synchronize: list[Callable[..., None]]
+    use_undefined: list[Callable[..., None]]
+    print: list[Callable[..., None]]
+
+    def __init__(self, observers: Sequence[Observer]) -> None:
+        for name in Events.__annotations__:
+            own = [each for each in observers if getattr(type(each), name) is not getattr(Observer, name)]
+            setattr(self, name, [getattr(each, name) for each in own])
 
 
 class Batch(Lanes):
-    def __init__(self, launch: Launch, first_group: int, groups: int) -> None:
-        dispatch = launch.dispatch
-        super().__init__(groups, prod(dispatch.workgroup_size), dispatch.subgroup_size)
-        self.shape = dispatch.workgroup_size
-        self.launch, self.first_group = launch, first_group
-        self.group_ids = np.arange(first_group, first_group + groups).reshape(-1, 1)
-        self.local_ids = np.arange(self.size).reshape(1, -1)
-        self.ordering = Ordering()
-        # All but buffers, by what declares them; and all by the number that their addresses start with.
-        self.memories: dict[Hashable, Memory] = {}
+    def __init__(
+        self,
+        launch: Launch,
+        program: Program,
+        groups: Sequence[int],
+        host: HostMemory,
+        events: Events,
+        findings: Findings,
+    ) -> None:
+        super().__init__(len(groups), prod(launch.workgroup_size), launch.subgroup_size)
+        self.shape = launch.workgroup_size
+        self.launch, self.program, self.host, self.events, self.findings = (
+            launch,
+            program,
+            host,
+            events,
+            findings,
+        )
+        # The workgroups' indices in the launch, which ascend, and the invocations' in a workgroup.
+        self.group_ids: Array = np.array(groups, np.int64).reshape(-1, 1)
+        self.local_ids: Array = np.arange(self.size).reshape(1, -1)
+        self.registers: list[Any] = [None] * program.register_count
+        # The block that runs, the op in it that runs or ran last, and the round of each loop by its head.
+        self.block = program.blocks[0]
+        self.instruction: Instruction = None  # type: ignore[assignment]
+        self.rounds: dict[Block, int] = {}
+        # All memory but the host's, by what declares it, and by the number that its addresses start with.
+        self.memories: dict[object, Memory] = {}
         self.numbered: dict[int, Memory] = {}
-        # The memory in which each op last found something unset.
-        self.unset_reads: dict[Op, Memory] = {}
-        # The latest time that each branch sent invocations different ways: who was there, and their choices.
-        self.partings: dict[Op, tuple[Array, Array]] = {}
+        # What an instruction gives that is the same each time, by its op.
+        self.invariants: dict[object, Held] = {}
 
     def invocation(self, spot: Spot) -> Invocation:
-        return Invocation(self.first_group + spot[-2], spot[-1])
+        return Invocation(self.group_ids.item(spot[-2]), spot[-1])
+
+    def spot_of(self, invocation: Invocation) -> Spot | None:
+        """None if its workgroup is not in this batch."""
+        row = int(np.searchsorted(self.group_ids[:, 0], invocation.group))
+        is_here = row < self.groups and self.group_ids.item(row) == invocation.group
+        return (row, invocation.local) if is_here else None
+
+    def only(self, spot: Spot) -> Array:
+        """A mask of one invocation."""
+        mask: Array = (self.local_ids == spot[-1]) & (np.arange(self.groups).reshape(-1, 1) == spot[-2])
+        return mask
 
     def count(self, where: Array) -> int:
         """The invocations that have a true in any part."""
         if where is EVERYONE:
             return self.groups * self.size
-        lanes = where.reshape(-1, *where.shape[-2:]).any(axis=0)
+        lanes = where if where.ndim == 2 else where.reshape(-1, *where.shape[-2:]).any(axis=0)
         return int(np.count_nonzero(lanes)) * (self.groups * self.size // lanes.size)
 
-    def report(self, code: str, op: Op, where: Array, account: Callable[[Spot], Account]) -> None:
-        """`where` has a true for each invocation that meets the hazard."""
-        spot = first_spot(where)
-        self.launch.findings.add(code, op, self.invocation(spot), self.count(where), lambda: account(spot))
+    def open_rounds(self) -> tuple[tuple[Op, int], ...]:
+        heads = self.program.loops_around[self.block.index]
+        return tuple((op, self.rounds.get(head, 0)) for head in heads if (op := head.construct or head.exit))
 
-    def use(self, sink: Op, marks: Array, active: Array, purpose: str) -> None:
-        """Reports the ops whose undefined numbers, by these marks, reach a `purpose` such as "a branch"."""
-        marks = marks * active
-        for mark in np.unique(marks[marks != 0]).tolist():
-            self._report_origin(mark, sink, marks == mark, purpose)
+    def witness(self, spot: Spot, op: Op | None = None) -> Witness:
+        return Witness(op or self.instruction.op, self.invocation(spot), self.block.calls, self.open_rounds())
 
-    def _report_origin(self, mark: int, sink: Op, where: Array, purpose: str) -> None:
-        origin, user = self.origins[mark - 1], first_spot(where)
-        # The value may have come from another invocation, through memory or a shuffle.
-        own = origin.where & (self.local_ids == user[-1]) & (self.group_ids == self.first_group + user[-2])
-        spot = first_spot(own if own.any() else origin.where)
+    def report(
+        self, code: str, where: Array, finding: Callable[[Witness, Spot], Finding], op: Op | None = None
+    ) -> None:
+        """`where` has a true for each invocation that meets a hazard, at `op` or the present instruction."""
 
-        def account() -> Account:
-            numbers = [at(each, spot) for each in origin.numbers]
-            if origin.code == "uninitialized-read":
-                numbers = [self.unset_reads[origin.op].element(int(numbers[0]))]
-            place = "" if sink is origin.op else f" on line {sink.line + 1}"
-            text = f"{origin.reason.format(*numbers)}; the value reaches {purpose}{place}"
-            return text, [(sink, f"the value reaches {purpose}")]
+        def first() -> Finding:
+            return finding(self.witness(spot := first_spot(where), op), spot)
 
-        self.launch.findings.add(origin.code, origin.op, self.invocation(spot), self.count(where), account)
+        self.findings.add(code, op or self.instruction.op, first, self.count(where))
+
+    def undefined(self, op: Op, where: Array, reason: str, *numbers: Array, **details: Any) -> Array | None:
+        marks = super().undefined(op, where, reason, *numbers, **details)
+        if marks is not None and details.get("is_immediate"):
+            self.use(marks, self.active, None)
+        return marks
+
+    def mark_for(self, origin: Origin) -> np.int32:
+        is_new = not origin.defined_bits
+        return super().mark_for(
+            origin._replace(calls=self.block.calls, rounds=self.open_rounds()) if is_new else origin
+        )
+
+    def use(self, marks: Array, active: Array, purpose: Purpose | None) -> None:
+        if self.events.use_undefined and (marks := marks * active).any():
+            for tell in self.events.use_undefined:
+                tell(self, marks, purpose)

@@ -1,57 +1,62 @@
-"""Turns the runs of a flattened kernel into closures, and works out what the machine must know about them."""
+"""Turns a program's instructions into closures, once for all launches that have the same constants."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
+from enum import IntEnum
+from functools import cached_property
 from math import prod
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from spirv_mlir.analysis.bindings import Slot, is_kernel, slot_of
+from spirv_mlir.analysis.bindings import is_kernel
+from spirv_mlir.analysis.specialization import NotConstant, Specialization
 from spirv_mlir.ir import types as t
-from spirv_mlir.ir.attributes import EnumAttr, SymbolRefAttr
 from spirv_mlir.ir.constants import constant_integer
 from spirv_mlir.ir.layout import size_of
 from spirv_mlir.ir.ops import Op
-from spirv_mlir.kernel.ordering import SUBGROUP, barrier_of
-from spirv_mlir.simulator import (  # noqa: F401
-    accesses,
-    atomics,
-    instructions,
-    messages,
-    operations,
-)
-from spirv_mlir.simulator.barriers import require_scope
+from spirv_mlir.ir.queries import function_query
+from spirv_mlir.kernel.names import layout_rules
+from spirv_mlir.kernel.program import Block, Instruction, Kind, program_of
+from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.rules import required_scope
+from spirv_mlir.simulator import operations  # noqa: F401
 from spirv_mlir.simulator.batch import Batch
-from spirv_mlir.simulator.dispatch import Dispatch, Refusal
-from spirv_mlir.simulator.effects import EFFECTS, Effect, rules_of
-from spirv_mlir.simulator.pointers import reinterpreted
-from spirv_mlir.simulator.program import Node, Run, flatten
+from spirv_mlir.simulator.effects import accesses, atomics, instructions, messages  # noqa: F401
+from spirv_mlir.simulator.effects.chains import reinterpreted
+from spirv_mlir.simulator.effects.registry import EFFECTS, Effect
+from spirv_mlir.simulator.effects.variables import argument, load_from_register, variable_in_register
+from spirv_mlir.simulator.operations.numbers import with_shared_numbers
 from spirv_mlir.simulator.registry import OPERATIONS, Site
 from spirv_mlir.simulator.values import Held, Unsupported, axes_of
-from spirv_mlir.simulator.variables import argument
 from spirv_mlir.spec.effects import Effect as Does
-from spirv_mlir.spec.effects import accesses as accesses_of
 from spirv_mlir.spec.effects import ops_that
 from spirv_mlir.spec.enums import enum
 from spirv_mlir.text.positions import Position
 from spirv_mlir.text.wording import shortened
 
-# How long a register's value is needed: in its own run; in others too; or after the loop that makes it.
-BRIEF, LASTING, ESCAPING = range(3)
 _MAX_NAMED = 5
 UNREACHABLE = frozenset({"spirv.Unreachable", "spirv.OpUnreachable"})
+_IN_REGISTERS = (t.IntegerType, t.FloatType, t.VectorType, t.MatrixType, t.CooperativeMatrixType)
+
+
+class Life(IntEnum):
+    """Where a register's value is needed."""
+
+    # In its own block; in others too; or after the loop that makes it, as a variable's is.
+    BRIEF, LASTING, ESCAPING = range(3)
 
 
 class Step(NamedTuple):
+    """`result` is the register that it sets, which for a store to a variable in a register is that one."""
+
     compute: Effect
     operands: Callable[[list[Any]], Sequence[Held]]
     result: int
     life: int
     # The registers that nothing reads after this step.
     spent: Sequence[int]
-    node: Node
+    instruction: Instruction
 
 
 def _getter(registers: Sequence[int]) -> Callable[[list[Any]], Sequence[Held]]:
@@ -60,35 +65,32 @@ def _getter(registers: Sequence[int]) -> Callable[[list[Any]], Sequence[Held]]:
     return itemgetter(slice(registers[0], registers[0] + 1) if registers else slice(0))
 
 
-def _whole_scope_first(site: Site, compute: Effect) -> Effect:
-    written = site.form.get("execution_scope", EnumAttr)
-    scope = written.name if written else getattr(site.result_type, "scope", "Subgroup")
+def _gathering_first(site: Site, compute: Effect) -> Effect:
+    scope = required_scope(site.form)
+    if scope is None:
+        return compute
+    # In the regular spelling of a group op, the scope is an operand.
     if (
         "execution" in site.form.groups
-        and constant_integer(site.op.operands[0]) == enum("Scope").cases["Workgroup"]
+        and constant_integer(site.values[0]) == enum("Scope").cases["Workgroup"]
     ):
         scope = "Workgroup"
 
-    def checked(batch: Batch, *operands: Held) -> Held | None:
-        require_scope(batch, site.op, scope)
+    def gathered(batch: Batch, *operands: Held) -> Held | None:
+        for tell in batch.events.gather:
+            tell(batch, scope)
         return compute(batch, *operands)
 
-    return checked
+    return gathered
 
 
-def _build(site: Site, node: Node) -> Effect:
-    name, form = site.form.name, site.form
-    if node.argument:
-        return argument(site, node.argument)
-    if name == "spirv.Bitcast" and t.PointerType in map(type, (*form.operand_types, *form.result_types)):
-        return reinterpreted(site)
-    if name in EFFECTS:
-        return EFFECTS[name](site)
-    if name not in OPERATIONS:
-        raise Unsupported
-    compute = OPERATIONS[name](site)
-    needs_all = name in ops_that(Does.NEEDS_ALL_LANES) or re.match(r"spirv\.OpGroup(?!NonUniform)", name)
-    return _whole_scope_first(site, compute) if needs_all else compute
+def _once_for_a_batch(compute: Effect, key: object) -> Effect:
+    def kept(batch: Batch, *operands: Held) -> Held | None:
+        if (value := batch.invariants.get(key)) is None and (value := compute(batch, *operands)):
+            batch.invariants[key] = value
+        return value
+
+    return kept
 
 
 def _rank(refused: tuple[str, Op]) -> tuple[bool, Position]:
@@ -99,122 +101,127 @@ def _rank(refused: tuple[str, Op]) -> tuple[bool, Position]:
 class Compiled:
     """Raises `Refusal`, naming every kind of op that cannot be simulated."""
 
-    def __init__(self, dispatch: Dispatch) -> None:
-        subgroup_size, is_opencl = dispatch.subgroup_size, is_kernel(dispatch.module)
-        self.runs = flatten(dispatch.function, dispatch.spec)
-        self.rules, self._subgroup_size = rules_of(is_opencl), subgroup_size
-        self.nodes = [node for run in self.runs for node in run.nodes]
-        self.makers = {node.result: node for node in self.nodes}
+    def __init__(self, function: Op, spec: Specialization, subgroup_size: int) -> None:
+        self.program = program = program_of(function, spec)
+        self._site = Site(
+            function,
+            function.form,
+            subgroup_size,
+            bool(function.module and is_kernel(function.module)),
+            spec=spec,
+        )
+        # The local variables whose register holds their value, and not their address.
+        self.in_registers = frozenset(
+            register
+            for register in program.plain_variables
+            if isinstance(
+                getattr(program.makers[register].form.result_types[0], "pointee", None), _IN_REGISTERS
+            )
+        )
         self.lives = self._lives()
-        built: dict[object, Effect] = {}
-        refused: dict[str, Op] = {}
-        for node in self.nodes:
-            try:
-                if (key := node.argument or node.op) not in built:
-                    built[key] = _build(Site(node.op, node.form, subgroup_size, is_opencl), node)
-            except Unsupported as error:
-                refused.setdefault(f"`{node.form.name}` {shortened(str(error), 70)}".strip(), node.op)
-        for run in self.runs:
-            if run.exit and run.exit.name in ops_that(Does.HALTS) - UNREACHABLE:
-                refused.setdefault(f"`{run.exit.name}`", run.exit)
-        if refused:
-            first, *others = sorted(refused.items(), key=_rank)
+        self._built: dict[object, Effect] = {}
+        self._refused: dict[str, Op] = {}
+        # The registers that hold the same whenever they are set: constants, built-ins and push constants.
+        self._invariant = {each.result for each in program.blocks[0].instructions if _is_invariant(each)}
+        self.steps = [self._steps(block) for block in program.blocks]
+        if self._refused:
+            first, *others = sorted(self._refused.items(), key=_rank)
             more = "".join(f"; nor {what} on line {op.line + 1}" for what, op in others[:_MAX_NAMED])
             raise Refusal(f"the simulator cannot run {first[0]}{more}", first[1])
-        self.steps = [self._steps(run, built) for run in self.runs]
+
+    def _closure(self, instruction: Instruction) -> Effect:
+        kind, operands, op = instruction.kind, instruction.operands, instruction.op
+        site = self._site._replace(op=op, form=instruction.form, values=instruction.values)
+        if kind is Kind.ARGUMENT:
+            return argument(site)
+        if kind is Kind.LOCAL and instruction.result in self.in_registers:
+            return variable_in_register(site)
+        if kind is Kind.LOAD and operands[0] in self.in_registers:
+            return load_from_register(site, self.program.makers[operands[0]].op.results[0])
+        if kind is Kind.STORE and operands[0] in self.in_registers:
+            return lambda batch, old, value: value
+        if op not in self._built:
+            self._built[op] = _gathering_first(site, _built(site))
+        if kind in (Kind.INDEX, Kind.LOAD) and self._invariant.issuperset(operands):
+            # A pointer that is loaded may lead to memory that changes.
+            if kind is Kind.INDEX or not isinstance(site.result_type, t.PointerType):
+                self._invariant.add(instruction.result)
+            return _once_for_a_batch(self._built[op], instruction)
+        return self._built[op]
 
     def _lives(self) -> list[int]:
-        homes = {r: run for run in self.runs for r in (*run.parameters, *(n.result for n in run.nodes))}
-        lives = [BRIEF] * (max(homes, default=0) + 1)
-        loop_ends: dict[Run, int] = {}
-        open_loops = [len(self.runs)]
-        for run in self.runs:
-            while open_loops[-1] < run.index:
-                open_loops.pop()
-            if run.loop_end is not None:
-                open_loops.append(run.loop_end)
-            loop_ends[run] = open_loops[-1]
-        for run in self.runs:
-            used = [r for node in run.nodes for r in node.operands]
-            leaving = [run.selector, *(r for edge in run.edges for r in edge.passed)]
-            for register in (*used, *leaving, *run.parameters):
-                home = homes.get(register, run)
-                if loop_ends[home] < run.index:
-                    lives[register] = ESCAPING
-                elif home is not run or register in run.parameters:
-                    lives[register] = max(lives[register], LASTING)
-        lives[0] = BRIEF
-        return lives
+        program = self.program
+        blocks = program.blocks
+        homes = {r: b for b in blocks for r in (*b.parameters, *(each.result for each in b.instructions))}
+        lives: list[int] = [Life.BRIEF] * program.register_count
+        ends = [loops[-1].loop_end or 0 if loops else len(blocks) for loops in program.loops_around]
+        for block in blocks:
+            used = [register for each in block.instructions for register in each.operands]
+            leaving = [block.selector, *(register for edge in block.edges for register in edge.passed)]
+            for register in (*used, *leaving, *block.parameters):
+                home = homes.get(register, block)
+                if ends[home.index] < block.index or register in self.in_registers:
+                    lives[register] = Life.ESCAPING
+                elif home is not block or register in block.parameters:
+                    lives[register] = max(lives[register], Life.LASTING)
+        lives[0] = Life.BRIEF
+        return [int(life) for life in lives]
 
-    def _steps(self, run: Run, built: dict[object, Effect]) -> list[Step]:
-        needed = {run.selector, *(register for edge in run.edges for register in edge.passed)}
+    def _steps(self, block: Block) -> list[Step]:
+        if block.exit and block.exit.name in ops_that(Does.HALTS) - UNREACHABLE:
+            self._refused.setdefault(f"`{block.exit.name}`", block.exit)
+        closures = []
+        for each in block.instructions:
+            try:
+                closures.append((each, self._closure(each)))
+            except (Unsupported, NotConstant) as error:
+                self._refused.setdefault(f"`{each.form.name}` {shortened(str(error), 70)}".strip(), each.op)
+        needed = {block.selector, *(register for edge in block.edges for register in edge.passed)}
         steps = []
-        for node in reversed(run.nodes):
-            spent = [r for r in {*node.operands, node.result} - needed if self.lives[r] == BRIEF]
-            needed.update(node.operands)
-            compute, life = built[node.argument or node.op], self.lives[node.result]
-            steps.append(Step(compute, _getter(node.operands), node.result, life, spent, node))
+        for each, compute in reversed(closures):
+            is_assignment = each.kind is Kind.STORE and each.operands[0] in self.in_registers
+            result = each.operands[0] if is_assignment else each.result
+            spent = [r for r in {*each.operands, result} - needed if r and self.lives[r] == Life.BRIEF]
+            needed.update(each.operands)
+            steps.append(Step(compute, _getter(each.operands), result, self.lives[result], spent, each))
         return steps[::-1]
 
-    def root_of(self, register: int) -> Node | None:
-        """The variable or argument that a pointer points into, where the text alone shows that."""
-        node = self.makers.get(register)
-        while node and node.form.name in ops_that(Does.INDEXES_POINTER | Does.REINTERPRETS):
-            node = self.makers.get(node.operands[0])
-        return (
-            node
-            if node and (node.argument or node.form.name in ("spirv.Variable", "spirv.mlir.addressof"))
-            else None
-        )
-
-    def pointers_of(self, node: Node, writes: bool) -> list[int]:
-        """The registers that an op writes through, or else reads through."""
-        groups = node.form.groups
-        known = [a for a in accesses_of(node.form.name) if (a.writes if writes else a.reads)]
-        if known or accesses_of(node.form.name) or not (node.form.spec and node.form.spec.regular):
-            return [node.operands[groups[access.operand][0]] for access in known]
-        # Nothing says what an instruction outside the dialect does with a pointer.
-        return [
-            r for r, type_ in zip(node.operands, node.form.operand_types) if isinstance(type_, t.PointerType)
-        ]
-
-    def written_slots(self) -> set[Slot] | None:
-        """None if the kernel writes through a pointer that may lead into any buffer."""
-        slots = set()
-        for node in self.nodes:
-            for register in self.pointers_of(node, writes=True):
-                root = self.root_of(register)
-                if root is None:
-                    storage = getattr(node.form.operand_types[node.operands.index(register)], "storage", "")
-                    if storage not in ("Function", "Private", "Workgroup"):
-                        return None
-                elif slot := self.slot(root):
-                    slots.add(slot)
-        return slots
-
-    def slot(self, root: Node) -> Slot | None:
-        reference = root.form.get("variable", SymbolRefAttr)
-        declared = root.argument or (root.op.lookup(reference) if reference else None)
-        return slot_of(declared) if declared else None
-
-    def has_subgroup_barriers(self) -> bool:
-        barriers = (node.form for node in self.nodes if node.form.name in ops_that(Does.MEMORY_BARRIER))
-        return any(SUBGROUP in barrier_of(form)[:2] for form in barriers)
-
-    def has_atomics(self) -> bool:
-        return any(node.form.name in ops_that(Does.ATOMIC) for node in self.nodes)
-
+    @cached_property
     def footprint(self) -> tuple[int, int]:
         """Roughly the bytes that the simulator needs for an invocation, and for a workgroup besides."""
-        lasting = shared = 0
-        for node in self.nodes:
-            type_ = node.form.result_types[0] if node.form.result_types else t.I32
-            if isinstance(type_, t.PointerType) and self.root_of(node.result) is node:
-                size = size_of(type_.pointee, self.rules) or 0
+        program, lasting, shared = self.program, 0, 0
+        for each in program.instructions:
+            type_ = each.form.result_types[0] if each.form.result_types else t.I32
+            if isinstance(type_, t.PointerType) and each.kind in (Kind.GLOBAL, Kind.LOCAL):
+                size = size_of(type_.pointee, layout_rules(program.function.module)) or 0
                 if type_.storage == "Workgroup":
                     shared += 16 * size
                 elif type_.storage in ("Function", "Private"):
                     lasting += 2 * size
-            elif self.lives[node.result] != BRIEF and node.operands:
-                lasting += 8 * prod(axes_of(type_, self._subgroup_size))
-        return lasting + 64 * sum(len(run.parameters) for run in self.runs) + 1024, shared
+            elif self.lives[each.result] != Life.BRIEF and each.operands:
+                lasting += 8 * prod(axes_of(type_, self._site.subgroup_size))
+        return lasting + 64 * sum(len(block.parameters) for block in program.blocks) + 1024, shared
+
+
+def _is_invariant(instruction: Instruction) -> bool:
+    if instruction.kind is Kind.GLOBAL:
+        return getattr(instruction.form.result_types[0], "storage", "") in ("Input", "PushConstant")
+    return instruction.kind is Kind.CONSTANT and not isinstance(
+        instruction.form.result_types[0], t.PointerType
+    )
+
+
+def _built(site: Site) -> Effect:
+    name, form = site.form.name, site.form
+    if name == "spirv.Bitcast" and t.PointerType in map(type, (*form.operand_types, *form.result_types)):
+        return reinterpreted(site)
+    if name in EFFECTS:
+        return EFFECTS[name](site)
+    if name not in OPERATIONS:
+        raise Unsupported
+    return with_shared_numbers(site, OPERATIONS[name](site))
+
+
+@function_query
+def compiled(function: Op, spec: Specialization, subgroup_size: int) -> Compiled:
+    return Compiled(function, spec, subgroup_size)

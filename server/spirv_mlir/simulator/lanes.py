@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.names import Variable
 from spirv_mlir.simulator.values import EVERYONE, MARK, Array
 
 # How many times an op's operands are kept for the message. After that the newest replace the oldest.
@@ -15,13 +16,24 @@ _KEPT_PER_OP = 4
 
 
 class Origin(NamedTuple):
-    """One time that an op gave undefined numbers. `reason` is formatted with an invocation's `numbers`."""
+    """One time that an op gave undefined numbers. `reason` is formatted with an invocation's `numbers`.
 
-    code: str
+    For a load of what nothing wrote, `unset` is the variable, and the one number is the offset in it.
+    """
+
     op: Op
     reason: str
     where: Array
-    numbers: tuple[Array, ...]
+    numbers: tuple[Array, ...] = ()
+    is_bad_index: bool = False
+    # It is a fault as soon as it happens.
+    is_immediate: bool = False
+    unset: Variable | None = None
+    # Those of the value's bits that have been set since.
+    defined_bits: int = 0
+    # As in a `Witness`.
+    calls: tuple[Op, ...] = ()
+    rounds: tuple[tuple[Op, int], ...] = ()
 
 
 class Lanes:
@@ -35,19 +47,20 @@ class Lanes:
         self.active: Array = EVERYONE
         # A mark is an index into this list, plus one.
         self.origins: list[Origin] = []
-        self._marks_of: dict[tuple[Op, str], list[int]] = {}
+        self._marks_of: dict[tuple[Op, str, int], list[int]] = {}
 
-    def undefined(
-        self, op: Op, where: Array, reason: str, *numbers: Array, code: str = "undefined-result"
-    ) -> Array | None:
+    def undefined(self, op: Op, where: Array, reason: str, *numbers: Array, **details: Any) -> Array | None:
         """Marks for a result that is undefined `where`; None if it is so in no active invocation.
 
-        `reason` follows "invocation (1,0,0)", as in "shifts by {0}, and the width is 32". Each of
-        `numbers` broadcasts against `where`, and is printed as its dtype reads it.
+        `reason` follows the invocation's name, as in "shifts by {0}, and the width is 32". Each of `numbers`
+        broadcasts against `where`, and is printed as its dtype reads it. `details` are fields of `Origin`.
         """
         if not where.any() or not (where := where & self.active).any():
             return None
-        origin, marks = Origin(code, op, reason, where, numbers), self._marks_of.setdefault((op, reason), [])
+        return where * self.mark_for(Origin(op, reason, where, numbers, **details))
+
+    def mark_for(self, origin: Origin) -> np.int32:
+        marks = self._marks_of.setdefault((origin.op, origin.reason, origin.defined_bits), [])
         if len(marks) < _KEPT_PER_OP:
             self.origins.append(origin)
             marks.append(len(self.origins))
@@ -55,7 +68,7 @@ class Lanes:
             # The first stays, as it is the likeliest to be asked for.
             marks.append(marks.pop(1))
             self.origins[marks[-1] - 1] = origin
-        return where * MARK(marks[-1])
+        return MARK(marks[-1])
 
     def by_subgroup(self, data: Array, fill: object = 0) -> Array:
         """Splits the last axis in two: the subgroup, and the lane. A short last subgroup gets `fill`."""

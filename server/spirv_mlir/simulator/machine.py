@@ -1,256 +1,222 @@
-"""Runs a launch, a batch of workgroups at a time, and each batch by its earliest waiting run."""
+"""Takes one batch of workgroups through a program, always by the earliest block that anyone waits at."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from math import prod
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from spirv_mlir.analysis.bindings import slots_of
-from spirv_mlir.ir.attributes import DenseAttr
-from spirv_mlir.ir.ops import Op
-from spirv_mlir.simulator.batch import Batch, Launch
-from spirv_mlir.simulator.compiling import ESCAPING, LASTING, UNREACHABLE, Compiled
-from spirv_mlir.simulator.dispatch import Dispatch, Refusal, Slot
-from spirv_mlir.simulator.program import Edge, Run
-from spirv_mlir.simulator.races import MAX_ERA, MAX_INVOCATIONS
-from spirv_mlir.simulator.stalls import FIRST_LOOK, Dependencies, Watch, are_alike
-from spirv_mlir.simulator.trace import Trace
-from spirv_mlir.simulator.values import EVERYONE, Array, choose
-from spirv_mlir.spec.effects import Effect, ops_that
-from spirv_mlir.text.interruption import checkpoint
+from spirv_mlir.kernel.findings import Endless, Purpose, Undefined
+from spirv_mlir.kernel.program import Block, Edge, Instruction, Kind
+from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.rules import REACHES_UNREACHABLE
+from spirv_mlir.simulator.batch import Batch
+from spirv_mlir.simulator.compiling import UNREACHABLE, Compiled, Life, Step
+from spirv_mlir.simulator.stalls import FIRST_LOOK, Watch, are_alike
+from spirv_mlir.simulator.values import EVERYONE, Array, Held, Shared, choose
 
-# The ops that one workgroup may run, unless the user allows more.
-DEFAULT_MAX_STEPS = 1_000_000
-# Longer arrays leave the processor's cache, and shorter ones spend their time in Python.
-_BATCH_INVOCATIONS, _BATCH_BYTES = 1 << 15, 256 * 2**20
-_STEPS_PER_PAUSE = 64
-_BARRIERS = ops_that(Effect.CONTROL_BARRIER)
-# Told how many workgroups are done.
-Progress = Callable[[int], None]
+_KEEPS_NONE = len(Life)
 
 
 def _add(waiting: dict[int, Array], index: int, mask: Array) -> None:
     if index in waiting:
         mask = waiting[index] | mask
-        mask = EVERYONE if mask.all() else mask
+        mask = EVERYONE if np.count_nonzero(mask) == mask.size else mask
     waiting[index] = mask
 
 
-class Simulation:
-    """Raises `Refusal` before anything runs, for what cannot be simulated. `launch` has the results."""
+class Machine:
+    """Between calls it stands before instruction `position` of `batch.block`, or before that block's exit.
 
-    def __init__(self, dispatch: Dispatch, watched: Collection[Slot] = ()) -> None:
-        size, groups = prod(dispatch.workgroup_size), prod(dispatch.groups)
-        for count, limit, what in (
-            (size, MAX_INVOCATIONS, "invocations in a workgroup"),
-            (groups, MAX_ERA - 1, "workgroups"),
-        ):
-            if count > limit:
-                raise Refusal(f"the launch has {count:,} {what}, and the simulator's limit is {limit:,}")
-        self.compiled = compiled = Compiled(dispatch)
-        self.launch = launch = Launch(dispatch, compiled.rules)
-        launch.claimed, launch.watched = dict.fromkeys(slots_of(dispatch.function)), set(watched)
-        launch.written = compiled.written_slots()
-        launch.has_subgroup_barriers = size > dispatch.subgroup_size and compiled.has_subgroup_barriers()
-        launch.released = np.zeros(groups, np.int16) if compiled.has_atomics() else None
-        each, shared = compiled.footprint()
-        self._batch_groups = max(min(_BATCH_INVOCATIONS // size, _BATCH_BYTES // (each * size + shared)), 1)
-        self.dependencies: dict[Run, Dependencies] = {}
+    `waiting` has the invocations that stand at the start of each other block, by its index.
+    """
 
-    def run(
-        self,
-        max_steps: int = DEFAULT_MAX_STEPS,
-        trace: Trace | None = None,
-        progress: Progress = lambda done: None,
-        groups: int | None = None,
-    ) -> None:
-        """With `groups`, only that many of the first workgroups run."""
-        total = min(prod(self.launch.dispatch.groups), groups or MAX_ERA)
-        # Freeing one large block makes glibc keep temporaries for reuse, and not fault them in each time.
-        np.empty(31 << 20, np.uint8)
-        with np.errstate(all="ignore"):
-            for first in range(0, total, self._batch_groups):
-                batch = Batch(self.launch, first, min(self._batch_groups, total - first))
-                is_traced = trace and 0 <= trace.invocation.group - first < batch.groups
-                if not _Machine(self, batch, trace if is_traced else None).run(max_steps, progress):
-                    break
-
-
-class _Machine:
-    def __init__(self, simulation: Simulation, batch: Batch, trace: Trace | None) -> None:
-        self._simulation, self._compiled = simulation, simulation.compiled
-        self._batch, self._trace = batch, trace
-        self._registers: list[Any] = [None] * len(self._compiled.lives)
-        # Who waits at each run. Those in a loop that has stalled are parked, as are those who wait for them.
-        self._waiting: dict[int, Array] = {0: EVERYONE}
-        self._parked: dict[int, Array] = {}
+    def __init__(self, compiled: Compiled, batch: Batch) -> None:
+        self.compiled, self.batch = compiled, batch
+        self.position = 0
+        self.waiting: dict[int, Array] = {0: EVERYONE}
+        # Those in a loop that has stalled, and those who wait for them at a barrier.
+        self.parked: dict[int, Array] = {}
+        # The instructions and exits so far. An observer sets `is_paused` to stop after the present one.
+        self.clock, self.is_paused = 0, False
+        self.is_running = True
         self._memory_when_resumed: list[Array] | None = None
         # Registers that live this long keep the values of inactive invocations.
-        self._kept = ESCAPING
-        self._rounds: dict[Run, int] = {}
-        self._watches: dict[Run, Watch] = {}
+        self._kept: int = Life.ESCAPING
+        self._watches: dict[Block, Watch] = {}
+        self._enter_next()
 
-    def run(self, max_steps: int, progress: Progress) -> bool:
-        """False if the launch cannot go on."""
-        batch, runs, waiting = self._batch, self._compiled.runs, self._waiting
-        steps = next_pause = 0
-        while waiting or self._resume():
-            run = runs[min(waiting)]
-            batch.active = waiting.pop(run.index)
-            if steps >= next_pause:
-                next_pause = steps + _STEPS_PER_PAUSE
-                checkpoint()
-                progress(batch.first_group)
-                if steps > max_steps or batch.ordering.clock >= MAX_ERA - 4 * _STEPS_PER_PAUSE:
-                    self._report_steps(run, steps)
-                    return False
-            if (run.loop_end is not None and self._stalls(run)) or (self._parked and self._must_wait(run)):
-                continue
-            steps += len(run.nodes) + 1
-            batch.launch.op_count += (len(run.nodes) + (run.exit is not None)) * batch.count(batch.active)
-            self._execute(run)
-            self._leave(run)
-        return not self._parked
+    @property
+    def next_instruction(self) -> Instruction | None:
+        instructions = self.batch.block.instructions
+        return instructions[self.position] if self.position < len(instructions) else None
 
-    def _execute(self, run: Run) -> None:
-        batch, registers, active = self._batch, self._registers, self._batch.active
-        kept = ESCAPING + 1 if active is EVERYONE else self._kept
-        trace = self._trace if self._trace and self._trace.is_among(batch) else None
-        if trace:
-            for named, register in zip(run.named, run.parameters):
-                trace.add(batch, named, registers[register])
-        for number, (compute, operands, result, life, spent, node) in enumerate(
-            self._compiled.steps[run.index]
-        ):
-            try:
+    def advance(self, until: int) -> None:
+        """Runs until the clock says that, or to the end."""
+        batch, all_steps = self.batch, self.compiled.steps
+        while self.is_running and self.clock < until and not self.is_paused:
+            steps = all_steps[batch.block.index]
+            if self.position or self.clock + len(steps) >= until:
+                steps = steps[self.position :][: until - self.clock]
+            if steps:
+                self._execute(steps)
+            if self.clock < until and not self.is_paused:
+                self.clock += 1
+                self._leave(batch.block)
+                self._enter_next()
+
+    def _execute(self, steps: Sequence[Step]) -> None:
+        batch = self.batch
+        registers, active, observers = batch.registers, batch.active, batch.events.execute
+        kept = self._kept if self.waiting or self.parked else _KEEPS_NONE
+        done = 0
+        try:
+            for compute, operands, result, life, spent, batch.instruction in steps:
                 value = compute(batch, *operands(registers))
-            except (LookupError, ValueError, TypeError, AttributeError) as error:
-                # MLIR accepts some ops on types that SPIR-V gives them no meaning for.
-                advice = "if `lint` has no warning on it, please report this"
-                raise Refusal(
-                    f"the simulator cannot run this `{node.form.name}` ({error!r}); {advice}", node.op
-                ) from error
-            if trace:
-                trace.add_step(batch, node, operands(registers), value)
-            if life >= kept and value and registers[result]:
-                value = choose(active, value, registers[result])
-            registers[result] = value
-            for register in spent:
-                registers[register] = None
-            if number & 63 == 63:
-                checkpoint()
+                if observers:
+                    for tell in observers:
+                        tell(batch, batch.instruction, operands(registers), value)
+                if life >= kept and value and registers[result]:
+                    value = choose(active, value, registers[result])
+                registers[result] = value
+                for register in spent:
+                    registers[register] = None
+                done += 1
+                if observers and self.is_paused:
+                    break
+        except (LookupError, ValueError, TypeError, AttributeError) as error:
+            # MLIR accepts some ops on types that SPIR-V gives them no meaning for.
+            name, advice = batch.instruction.form.name, "if `lint` has no warning on it, please report this"
+            raise Refusal(
+                f"the simulator cannot run this `{name}` ({error!r}); {advice}", batch.instruction.op
+            ) from error
+        self.position += done
+        self.clock += done
 
-    def _leave(self, run: Run) -> None:
-        batch, registers, op = self._batch, self._registers, run.exit
-        if op and op.name in UNREACHABLE:
-            text = "gets to `spirv.Unreachable`, so all that it does is undefined"
-            batch.report("undefined-result", op, batch.active, lambda spot: (text, []))
-        ways = self._ways(op, run) if op and run.selector else [(edge, batch.active) for edge in run.edges]
+    def _leave(self, block: Block) -> None:
+        batch, registers, op = self.batch, self.batch.registers, block.exit
+        if not block.edges and op and op.name in UNREACHABLE:
+            batch.report(
+                "undefined-result", batch.active, lambda who, _: Undefined(who, REACHES_UNREACHABLE), op
+            )
+        ways = self._ways(block) if block.selector else [(edge, batch.active) for edge in block.edges]
         # All are read first, since one edge may overwrite what another passes.
-        for (target, _), mask, values in [(e, mask, [registers[r] for r in e.passed]) for e, mask in ways]:
-            is_joined = target.index in self._waiting
+        passed = [[registers[r] for r in edge.passed] if edge.passed else () for edge, _ in ways]
+        for ((target, _), mask), values in zip(ways, passed):
             for parameter, value in zip(target.parameters, values):
-                keeps_others = is_joined or self._compiled.lives[parameter] >= self._kept
+                keeps_others = target.index in self.waiting or self.compiled.lives[parameter] >= self._kept
                 if keeps_others and mask is not EVERYONE and registers[parameter]:
                     value = choose(mask, value, registers[parameter])
                 registers[parameter] = value
             if target.loop_end is not None:
-                self._rounds[target] = self._rounds.get(target, 0) + 1 if target.index <= run.index else 0
-            _add(self._waiting, target.index, mask)
+                batch.rounds[target] = batch.rounds.get(target, 0) + 1 if target.index <= block.index else 0
+            _add(self.waiting, target.index, mask)
 
-    def _ways(self, op: Op, run: Run) -> list[tuple[Edge, Array]]:
-        batch, selector = self._batch, self._registers[run.selector]
+    def _ways(self, block: Block) -> list[tuple[Edge, Array]]:
+        batch = self.batch
+        selector, active, edges = batch.registers[block.selector], batch.active, block.edges
+        if type(selector) is Shared and not block.cases:
+            return [(edges[not selector.number and len(edges) > 1], active)]
         if selector.undefined is not None:
-            batch.use(op, selector.undefined, batch.active, "a branch")
-        choices = _choices(op, selector.data, len(run.edges))
-        if choices.size == 1:
-            return [(run.edges[choices.item()], batch.active)]
-        masks = ((edge, (choices == number) & batch.active) for number, edge in enumerate(run.edges))
-        ways = [(edge, mask) for edge, mask in masks if mask.any()]
-        if len(ways) == 1:
-            return [(ways[0][0], batch.active)]
-        batch.partings.pop(op, None)
-        batch.partings[op] = batch.active, choices
+            batch.use(selector.undefined, active, Purpose.BRANCH)
+        if selector.data.dtype.kind == "b":
+            taken = selector.data if active is EVERYONE else selector.data & active
+            count = np.count_nonzero(taken)
+            if not count or count == taken.size or not np.count_nonzero(others := active ^ taken):
+                return [(edges[not count], active)]
+            ways, choices = [(edges[0], taken), (edges[1], others)], (~taken).view(np.uint8)
+        else:
+            choices = _choices(selector, block.cases[: len(edges) - 1])
+            masks = ((edge, (choices == number) & active) for number, edge in enumerate(edges))
+            if len(ways := [(edge, mask) for edge, mask in masks if mask.any()]) == 1:
+                return [(ways[0][0], active)]
+        for tell in batch.events.part:
+            tell(batch, block, choices)
         return ways
 
-    def _stalls(self, head: Run) -> bool:
-        rounds, known = self._rounds.get(head, 0), self._simulation.dependencies
+    def _enter_next(self) -> None:
+        batch, blocks, waiting = self.batch, self.compiled.program.blocks, self.waiting
+        while waiting or self._resume():
+            batch.block = block = blocks[min(waiting)]
+            batch.active = waiting.pop(block.index)
+            if not (block.loop_end is not None and self._stalls(block)) and not (
+                self.parked and self._must_wait(block)
+            ):
+                self.position = 0
+                for tell in batch.events.enter_block:
+                    tell(batch, block)
+                return
+        self.is_running = False
+
+    def _stalls(self, head: Block) -> bool:
+        rounds = self.batch.rounds.get(head, 0)
         if head not in self._watches:
             if rounds < FIRST_LOOK:
                 return False
-            known[head] = known.get(head) or Dependencies(self._compiled, head)
-            self._watches[head] = Watch(known[head])
-        if not self._watches[head].has_stalled(self._batch, self._registers, rounds):
+            self._watches[head] = Watch(self.compiled, head)
+        if not self._watches[head].has_stalled(self.batch, rounds):
             return False
         # Another invocation may yet change the memory that the loop reads, as when it gives up a lock.
-        _add(self._parked, head.index, self._batch.active)
-        self._kept = LASTING
+        _add(self.parked, head.index, self.batch.active)
+        self._kept = Life.LASTING
         return True
 
-    def _must_wait(self, run: Run) -> bool:
+    def _must_wait(self, block: Block) -> bool:
         """Parks, at a barrier, the invocations whose workgroup has some in a stalled loop."""
-        if not run.nodes or run.nodes[0].form.name not in _BARRIERS:
+        if not block.instructions or block.instructions[0].kind is not Kind.CONTROL_BARRIER:
             return False
-        batch, is_held = self._batch, np.zeros((1, 1), bool)
-        for mask in self._parked.values():
-            is_held = is_held | mask.any(axis=1, keepdims=True)
-        if (held := batch.active & is_held).any():
-            _add(self._parked, run.index, held)
-            batch.active = batch.active & ~is_held
+        batch, held_up = self.batch, np.zeros((1, 1), bool)
+        for mask in self.parked.values():
+            held_up = held_up | mask.any(axis=1, keepdims=True)
+        if (waits := batch.active & held_up).any():
+            _add(self.parked, block.index, waits)
+            batch.active = batch.active & ~held_up
         return not batch.active.any()
 
     def _resume(self) -> bool:
         """Lets the parked invocations try again, unless nothing has changed since they last did."""
-        if not self._parked:
+        if not self.parked:
             return False
-        loops = [
-            run for index in sorted(self._parked) if (run := self._compiled.runs[index]).loop_end is not None
-        ]
-        known = self._simulation.dependencies
-        state = [self._parked[run.index] for run in loops]
-        state += [array for run in loops for array in known[run].contents(self._batch, self._registers)]
+        blocks = self.compiled.program.blocks
+        loops = [blocks[index] for index in sorted(self.parked) if blocks[index] in self._watches]
+        state = [self.parked[head.index] for head in loops]
+        state += [array for head in loops for array in self._watches[head].contents(self.batch)]
         if self._memory_when_resumed is not None and are_alike(self._memory_when_resumed, state):
-            for run in loops:
-                text = "never leaves this loop: nothing that its exit depends on changes from round to round"
-                self._report_loop(run, self._parked[run.index], text)
+            for head in loops:
+                self._report_loop(head, self.parked[head.index])
             return False
         self._memory_when_resumed = state
-        self._waiting.update(self._parked)
-        self._parked.clear()
+        self.waiting.update(self.parked)
+        self.parked.clear()
         return True
 
-    def _report_steps(self, run: Run, steps: int) -> None:
-        heads = [head for head in self._rounds if head.index <= run.index <= (head.loop_end or 0)]
-        head = max(heads, key=self._rounds.__getitem__, default=run)
-        text = (
-            f"is still in this loop after {self._rounds.get(head, 0):,} rounds and {steps:,} steps in all; "
-            "if the kernel does end, allow more with `--max-steps`"
+    def give_up(self) -> None:
+        """Reports the loop that has had the most rounds as endless, and stops."""
+        batch = self.batch
+        heads = self.compiled.program.loops_around[batch.block.index]
+        self._report_loop(
+            max(heads, key=batch.rounds.__getitem__, default=batch.block), batch.active, self.clock
         )
-        self._report_loop(head, self._batch.active, text)
+        _add(self.parked, batch.block.index, batch.active)
+        self.is_running = False
 
-    def _report_loop(self, head: Run, where: Array, text: str) -> None:
-        end = head.loop_end or head.index
-        exits = [run.exit for run in self._compiled.runs[head.index : end + 1] if run.exit]
-        tests = [
-            run.exit
-            for run in self._compiled.runs[head.index : end + 1]
-            if run.exit and run.selector and any(edge.target.index > end for edge in run.edges)
-        ]
-        place = head.construct or next(iter(tests + exits), self._batch.launch.dispatch.function)
-        notes = [(test, "the exit test") for test in tests[:1]]
-        self._batch.report("endless-loop", place, where, lambda spot: (text, notes))
+    def _report_loop(self, head: Block, where: Array, steps: int = 0) -> None:
+        batch, end = self.batch, head.loop_end or head.index
+        inside = [block for block in self.compiled.program.blocks[head.index : end + 1] if block.exit]
+        tests = [b.exit for b in inside if b.selector and any(edge.target.index > end for edge in b.edges)]
+        place = head.construct or next(
+            iter([*tests, *(block.exit for block in inside)]), batch.launch.function
+        )
+        batch.block = head
+        batch.report(
+            "endless-loop", where, lambda who, _: Endless(who, next(iter(tests), None), steps), place
+        )
 
 
-def _choices(op: Op, selector: Array, count: int) -> Array:
+def _choices(selector: Held, cases: Sequence[int]) -> Array:
     """The index of the edge that each invocation takes."""
-    if selector.dtype.kind == "b":
-        return (~selector).view(np.uint8)
-    literals = op.form.get("literals", DenseAttr)
-    cases = list(literals.values or ()) if literals else []
-    choices = np.zeros(selector.shape, np.int32)
-    for number, case in reversed(list(enumerate(cases[: count - 1], 1))):
-        choices[selector == selector.dtype.type(case % (1 << 8 * selector.itemsize))] = number
+    numbers = selector.data
+    choices = np.zeros(numbers.shape, np.int32)
+    for number, case in reversed(list(enumerate(cases, 1))):
+        choices[numbers == numbers.dtype.type(case % (1 << 8 * numbers.itemsize))] = number
     return choices

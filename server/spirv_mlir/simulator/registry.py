@@ -6,12 +6,14 @@ raises `Unsupported` for a use that cannot be simulated. Closures run with NumPy
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
+from spirv_mlir.analysis.specialization import Specialization
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.forms import Form
-from spirv_mlir.ir.ops import Op
+from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.simulator.lanes import Lanes
 from spirv_mlir.simulator.values import Array, Held, joined, per_invocation, rounded_to_bf16, with_marks
 
@@ -24,6 +26,9 @@ class Site(NamedTuple):
     subgroup_size: int
     # The module has the `Kernel` capability or memory model, so OpenCL's rules hold and not Vulkan's.
     is_kernel: bool
+    # The operands as the text has them, or for an entry point's argument, that argument.
+    values: Sequence[Value] = ()
+    spec: Specialization = MappingProxyType({})
 
     @property
     def result_type(self) -> t.Type:
@@ -31,12 +36,13 @@ class Site(NamedTuple):
 
 
 class Flagged(NamedTuple):
-    """A result that is undefined `where`. The last three fields are as for `Lanes.undefined`."""
+    """A result that is undefined `where`. The other fields are as for `Lanes.undefined`."""
 
     data: Array
     where: Array
     reason: str
     numbers: tuple[Array, ...] = ()
+    is_immediate: bool = False
 
 
 # Called with the `Lanes` and a `Held` for each operand.
@@ -89,7 +95,8 @@ def from_formula(site: Site, function: Formula, mixes: bool = False) -> Compute:
             for flag in flags:
                 # What follows from an undefined operand is blamed on that operand.
                 where = flag.where if marks is None else flag.where & (marks == 0)
-                marks = joined((marks, lanes.undefined(op, where, flag.reason, *flag.numbers)))
+                own = lanes.undefined(op, where, flag.reason, *flag.numbers, is_immediate=flag.is_immediate)
+                marks = joined((marks, own))
             result = flags[-1].data
         value = Held(rounded_to_bf16(result) if is_bf16 else result)
         return value if marks is None else with_marks(value, marks)

@@ -9,7 +9,7 @@ value is the same all along it, so a constant is `(1, 1)` and a local id is `(1,
     cooperative matrix  (length,): element `e`, row by row, is component `e // lanes` of lane `e % lanes`
 
 These leading axes always have their full length. Integers are unsigned whatever their type says, and bf16 is
-a float32 that has been rounded. An array or a struct is a tuple of `Held`, and a pointer is a `Pointer`.
+a float32 that has been rounded. An array or a struct is a tuple of `Held`, and a pointer is an `Address`.
 No array is changed once it is made, so views are shared freely. Inactive invocations hold any numbers.
 """
 
@@ -27,7 +27,10 @@ from spirv_mlir.ir import types as t
 Array = NDArray[Any]
 # Marks are of this type: 0 where a number is defined, else which `Origin` made it undefined.
 MARK = np.int32
+# The mark of what nothing has written. A load replaces it with one that names the load.
+UNSET = -1
 EVERYONE: Array = np.ones((1, 1), bool)
+_SIGNED, _UNSIGNED = ({size: np.dtype(f"{kind}{size}") for size in (1, 2, 4, 8)} for kind in "iu")
 _FLOATS = {"f16": np.float16, "bf16": np.float32, "f32": np.float32, "f64": np.float64}
 
 
@@ -46,6 +49,27 @@ class Held:
     def __init__(self, data: Any, undefined: Array | None = None) -> None:
         self.data = data
         self.undefined = undefined
+
+
+class Shared(Held):
+    """An integer or a Boolean that all lanes share, as a Python number. `data` is made when first read."""
+
+    __slots__ = ("number", "_dtype")
+
+    def __init__(self, number: int, dtype: np.dtype[Any]) -> None:
+        self.number, self._dtype, self.undefined = number, dtype, None
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "data":
+            raise AttributeError(name)
+        self.data = np.array(self.number, self._dtype, ndmin=2)
+        return self.data
+
+
+def largest(data: Array) -> int:
+    # On small arrays this takes a fraction of the time of `max`.
+    number: int = data.item(data.argmax())
+    return number
 
 
 def dtype_of(type_: t.Type) -> np.dtype[Any]:
@@ -70,11 +94,11 @@ def axes_of(type_: t.Type, subgroup_size: int) -> tuple[int, ...]:
 
 
 def signed(data: Array) -> Array:
-    return data.view(f"i{data.itemsize}")
+    return data.view(_SIGNED[data.itemsize])
 
 
 def unsigned(data: Array) -> Array:
-    return data.view(f"u{data.itemsize}")
+    return data.view(_UNSIGNED[data.itemsize])
 
 
 def to_bits(data: Array, type_: t.Type) -> Array:
@@ -123,9 +147,9 @@ def with_marks(value: Held, marks: Array | None) -> Held:
 
 def choose(condition: Array, first: Held, second: Held) -> Held:
     """`first` where the condition holds and `second` elsewhere, for values of any type."""
-    one, other = first.data, second.data
-    if first is second:
+    if first is second or (type(first) is Shared is type(second) and first.number == second.number):
         return first
+    one, other = first.data, second.data
     if isinstance(one, tuple):
         return Held(tuple(choose(condition, *parts) for parts in zip(one, other, strict=True)))
     data = np.where(condition, one, other) if isinstance(one, np.ndarray) else one.unless(~condition, other)
@@ -138,3 +162,20 @@ def choose(condition: Array, first: Held, second: Held) -> Held:
         defined if second.undefined is None else second.undefined,
     )
     return Held(data, marks if marks.any() else None)
+
+
+# The place of one number in an array: its part, its workgroup in the batch, and its invocation.
+Spot = tuple[int, ...]
+
+
+def first_spot(where: Array) -> Spot:
+    """The first invocation that has a true, and the first part in which it has."""
+    by_invocation = np.moveaxis(where, (-2, -1), (0, 1))
+    group, local, *part = map(int, np.unravel_index(by_invocation.argmax(), by_invocation.shape))
+    return (*part, group, local)
+
+
+def at(array: Array, spot: Spot) -> Any:
+    """The number at a spot, as if the array were broadcast to it."""
+    spot = ((0,) * array.ndim + spot)[-array.ndim :]
+    return array[tuple(index if extent > 1 else 0 for index, extent in zip(spot, array.shape))]

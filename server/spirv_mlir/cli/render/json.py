@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from spirv_mlir.api import diagnostics_of
+from spirv_mlir.api.results import diagnostics_of
 from spirv_mlir.text.diagnostics import Report
 
 

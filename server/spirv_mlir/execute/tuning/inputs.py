@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spirv_mlir.analysis.bindings import Slot
 from spirv_mlir.analysis.iree.space import Kernel
 from spirv_mlir.execute.tuning.compiler import enclosing
 from spirv_mlir.ir.constants import constant_integer
 from spirv_mlir.ir.layout import rounded_up
 from spirv_mlir.ir.ops import Op, Value
-from spirv_mlir.simulator.dispatch import Slot
 from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.files import InputError
 

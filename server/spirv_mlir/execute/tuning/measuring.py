@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from spirv_mlir.analysis.bindings import Slot
 from spirv_mlir.analysis.iree.space import Candidate
 from spirv_mlir.execute.tuning.inputs import Inputs, made_up_buffers
 from spirv_mlir.execute.vulkan import Device, DeviceError
 from spirv_mlir.execute.vulkan.messages import Kernel
-from spirv_mlir.simulator.dispatch import Slot
 from spirv_mlir.simulator.values import Array
 
 # A burst runs a row of dispatches again and again, and the last row is timed.

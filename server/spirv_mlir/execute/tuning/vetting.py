@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from math import prod
 from typing import NamedTuple
+
+import numpy as np
 
 from spirv_mlir.analysis.entry_points import entry_points, workgroup_size
 from spirv_mlir.analysis.iree.config import KernelConfig
 from spirv_mlir.binary.decoder import DecodeError, decode
 from spirv_mlir.checks import analyse
+from spirv_mlir.execute.outcome import worded_findings
+from spirv_mlir.execute.preparing import bindings_for
 from spirv_mlir.execute.running import errors_of
 from spirv_mlir.execute.tuning.compiler import Build
 from spirv_mlir.execute.tuning.inputs import Inputs, made_up_buffers
 from spirv_mlir.execute.vulkan import DeviceInfo, DeviceRefusal
 from spirv_mlir.execute.vulkan.fitting import kernel_of, refuse_unless_fits
 from spirv_mlir.execute.vulkan.messages import Kernel
-from spirv_mlir.simulator.dispatch import Dispatch, Refusal
-from spirv_mlir.simulator.machine import DEFAULT_MAX_STEPS, Simulation
+from spirv_mlir.kernel.launch.request import Request
+from spirv_mlir.kernel.launch.resolver import resolve
+from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.simulator.observers.hazards import hazard_observers
+from spirv_mlir.simulator.simulation import Simulation
 from spirv_mlir.text.diagnostics import Severity
-
-# A kernel that takes more steps than this for each term of its sums is no winner, whether it ends or not.
-_STEPS_PER_TERM = 1000
 
 
 class Job(NamedTuple):
@@ -29,19 +32,15 @@ class Job(NamedTuple):
     device: DeviceInfo
     # The one that IREE compiled for.
     subgroup_size: int | None
-    # The multiply-adds that go into one element of the result.
-    depth: int
 
 
 def job_for(build: Build, config: KernelConfig, inputs: Inputs, device: DeviceInfo) -> Job:
-    workload = config.workload
-    depth = prod(workload.size(loop) or 1 for loop in workload.extents if loop not in workload.parallel)
-    return Job(build, inputs, device, config.subgroup_size, depth)
+    return Job(build, inputs, device, config.subgroup_size)
 
 
 def vet(job: Job) -> Kernel | str:
     """The kernel, if it fits the device and its first workgroup meets no hazard. Else why not."""
-    build, inputs, device, lanes, depth = job
+    build, inputs, device, lanes = job
     if build.failure:
         return build.failure
     try:
@@ -55,25 +54,19 @@ def vet(job: Job) -> Kernel | str:
         if not function or not size:
             return f"its binary has no entry point `{inputs.entry}` with a workgroup size"
         buffers = made_up_buffers(inputs)
-        dispatch = Dispatch(
-            module,
-            function,
-            build.groups,
-            (size[0], size[1], size[2]),
-            subgroup_size=lanes or device.subgroup_sizes[0],
-            needs_subgroup_size=True,
-            buffers=buffers,
-            push=inputs.push,
-            spec={},
+        pushed = [np.frombuffer(inputs.push, np.uint8)] if inputs.push else None
+        request = Request(
+            groups=build.groups, subgroup_size=lanes or device.subgroup_sizes[0], push_arrays=pushed
         )
-        kernel = kernel_of(dispatch, build.binary)
+        launch = resolve(function, request).launch
+        kernel = kernel_of(launch, build.binary, needs_subgroup_size=True)
         refuse_unless_fits(kernel, {slot: array.nbytes for slot, array in buffers.items()}, device)
-        simulation = Simulation(dispatch)
-        simulation.run(max(DEFAULT_MAX_STEPS, depth * _STEPS_PER_TERM), groups=1)
+        simulation = Simulation(launch, bindings_for(buffers), hazard_observers(), sample=[0])
+        simulation.run()
     except DeviceRefusal as refusal:
         return str(refusal)
     except (DecodeError, Refusal) as error:
         return f"it cannot be simulated: {error}"
-    for hazard in simulation.launch.findings.hazards.values():
-        return f"{hazard.code} in its first workgroup: {hazard.message.partition('; ')[0]}"
+    for hazard in worded_findings(simulation.findings, launch):
+        return f"{hazard.code} in its first workgroup: {hazard.message}"
     return kernel

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spirv_mlir.analysis.bindings import Slot
 from spirv_mlir.execute.vulkan.child import Child
 from spirv_mlir.execute.vulkan.fitting import kernel_of, refuse_unless_fits
 from spirv_mlir.execute.vulkan.messages import DeviceError, DeviceInfo, Kernel
-from spirv_mlir.simulator.dispatch import Dispatch, Slot
+from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.wording import shortened
 
@@ -105,9 +106,15 @@ def list_devices() -> list[DeviceInfo]:
         return devices
 
 
-def run_on_device(dispatch: Dispatch, binary: bytes, device: str | None = None) -> DeviceRun:
+def run_on_device(
+    launch: Launch,
+    buffers: Mapping[Slot, Array],
+    binary: bytes,
+    device: str | None,
+    needs_subgroup_size: bool,
+) -> DeviceRun:
     """`device` is an index or part of a name. Without it, a discrete GPU comes before any other kind."""
-    kernel = kernel_of(dispatch, binary)
+    kernel = kernel_of(launch, binary, needs_subgroup_size)
     with closing(Device(device)) as chosen:
-        chosen.load(dispatch.buffers)
-        return chosen.run(kernel, list(dispatch.buffers))
+        chosen.load(buffers)
+        return chosen.run(kernel, list(buffers))

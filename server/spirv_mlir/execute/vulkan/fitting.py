@@ -15,7 +15,8 @@ from spirv_mlir.execute.vulkan.messages import Binding, DeviceInfo, DeviceRefusa
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.layout import STD430, layout_of, rounded_up
 from spirv_mlir.ir.ops import Op
-from spirv_mlir.simulator.dispatch import Dispatch
+from spirv_mlir.kernel.launch.inputs import spec_constants_of
+from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.spec import khronos
 from spirv_mlir.text.wording import listed
 
@@ -25,7 +26,7 @@ _SUBGROUP_CAPABILITIES = ("GroupNonUniform", "Subgroup", "CooperativeMatrix")
 _NEWEST_SPIRV = {1: (1, 3), 2: (1, 5)}
 
 
-def kernel_of(dispatch: Dispatch, binary: bytes) -> Kernel:
+def kernel_of(launch: Launch, binary: bytes, needs_subgroup_size: bool) -> Kernel:
     """Raises `DeviceRefusal` for a kernel that we could launch on no Vulkan device."""
     contents = read(binary)
     capabilities, entries = [], []
@@ -38,13 +39,13 @@ def kernel_of(dispatch: Dispatch, binary: bytes) -> Kernel:
             entries.append(operands.string())
     if not entries:
         raise DeviceRefusal("Vulkan runs only a `GLCompute` entry point, and the module has none")
-    name = entries[0] if len(entries) == 1 else dispatch.function.form.symbol
+    name = entries[0] if len(entries) == 1 else launch.function.form.symbol
     if name not in entries:
-        raise DeviceRefusal(f"`@{dispatch.function.form.symbol}` is not a `GLCompute` entry point")
+        raise DeviceRefusal(f"`@{launch.function.form.symbol}` is not a `GLCompute` entry point")
 
-    functions = functions_reached_from(dispatch.function)
+    functions = functions_reached_from(launch.function)
     ops = [op for function in functions for op in function.walk()]
-    uses = variable_uses(dispatch.module)
+    uses = variable_uses(launch.module)
     bindings, push_size, memory = {}, 0, 0
     for variable in {variable: None for function in functions for variable in uses.get(function, ())}:
         pointer = variable_type(variable.form)
@@ -63,12 +64,15 @@ def kernel_of(dispatch: Dispatch, binary: bytes) -> Kernel:
     return Kernel(
         binary,
         name,
-        dispatch.groups,
-        dispatch.workgroup_size,
-        dispatch.subgroup_size if dispatch.needs_subgroup_size and sees_subgroups else None,
+        launch.groups,
+        launch.workgroup_size,
+        launch.subgroup_size if needs_subgroup_size and sees_subgroups else None,
         tuple(sorted(bindings.values())),
-        dispatch.push[:push_size].ljust(rounded_up(push_size, 4), b"\0"),
-        tuple(sorted(dispatch.spec.items())),
+        launch.push[:push_size].ljust(rounded_up(push_size, 4), b"\0"),
+        tuple(
+            (n, launch.spec[n].to_bytes(each.type.width // 8 or 4, "little"))
+            for n, each in spec_constants_of(launch.module).items()
+        ),
         contents.version,
         tuple(capabilities),
         memory,

@@ -7,10 +7,10 @@ from math import prod
 from typing import NamedTuple
 
 from spirv_mlir.analysis.entry_points import is_entry, workgroup_size
-from spirv_mlir.analysis.launch import required_subgroup_size
 from spirv_mlir.analysis.target import target_inside
 from spirv_mlir.ir.ops import FUNCTIONS, Op
 from spirv_mlir.ir.queries import function_query
+from spirv_mlir.kernel.launch.resolver import required_subgroup_size
 
 # Of banks and of lanes alike.
 _DEFAULT_COUNT, _MAX_COUNT = 32, 1024

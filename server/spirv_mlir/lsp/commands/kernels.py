@@ -40,8 +40,8 @@ def _run(task: Task, position: Position, invocation: str) -> dict[str, Any]:
     with task.progress("Running the kernel", measured=True) as report:
         from spirv_mlir.ide.run_results import Refusal, ShownRun  # It loads NumPy.
 
-        def progress(done: int, total: int) -> None:
-            report(f"{done:,} of {total:,} workgroups", 100 * done // max(total, 1))
+        def progress(done: int, total: int, steps: int) -> None:
+            report(f"{done:,} of {total:,} workgroups, {steps:,} steps", 100 * done // max(total, 1))
 
         try:
             shown = ShownRun(copy, position, os.path.dirname(path or ""), invocation, progress)

@@ -116,7 +116,7 @@ def _past_the_share(site: Site, composite: t.Type, indices: tuple[int, ...]) -> 
         value = operands[-1]
         for index in (*indices[:-1], 0) if len(operands) == 1 else ():
             value = _part(value, index)
-        return with_marks(value, lanes.undefined(site.op, lanes.active, reason, code="out-of-bounds"))
+        return with_marks(value, lanes.undefined(site.op, lanes.active, reason, is_bad_index=True))
 
     return compute
 
@@ -182,7 +182,7 @@ def _index_marks(site: Site, lanes: Lanes, index: Held, count: int) -> Array | N
     if index.undefined is not None:
         outside = outside & (index.undefined == 0)
     reason = f"names component {{0}} of a vector of {count}"
-    marks = lanes.undefined(site.op, outside, reason, signed(index.data), code="out-of-bounds")
+    marks = lanes.undefined(site.op, outside, reason, signed(index.data), is_bad_index=True)
     return joined((index.undefined, marks))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.attributes import EnumAttr
 from spirv_mlir.ir.layout import size_of
+from spirv_mlir.kernel.rules import conversion_reason, integer_range
 from spirv_mlir.simulator.lanes import Lanes
 from spirv_mlir.simulator.operations.rounding import at_least_f32, narrowed, redirected
 from spirv_mlir.simulator.registry import Compute, Flagged, Formula, Site, formula, operation
@@ -90,8 +91,8 @@ def _to_float(site: Site) -> Formula:
 def _to_integer(site: Site) -> Formula:
     is_signed, to_whole = site.form.name.endswith("S"), _TO_WHOLE[_rounding_mode(site, "RTZ")]
     dtype, saturates = _integer_dtype(site, is_signed), _saturates(site)
-    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
-    reason = f"converts {{0}} to an integer, which must be from {least} to {most}"
+    least, most = integer_range(8 * dtype.itemsize, is_signed)
+    reason = conversion_reason(8 * dtype.itemsize, is_signed)
 
     def convert(a: Array) -> Array | Flagged:
         whole = to_whole(at_least_f32(a))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from spirv_mlir.ir.attributes import EnumAttr
+from spirv_mlir.kernel.rules import READS_INACTIVE_LANE, SHUFFLES
 from spirv_mlir.simulator.lanes import Lanes
 from spirv_mlir.simulator.operations.rounding import narrowed
 from spirv_mlir.simulator.registry import Compute, Flagged, Site, from_formula, operation
@@ -185,16 +186,16 @@ def _broadcast_first(site: Site) -> Compute:
     return compute
 
 
+def _in_any_cluster(source: Callable[[Array, Array], Any]) -> Callable[[Array, Array, int], Any]:
+    return lambda own, given, size: source(own, given)
+
+
 # Which member each one reads, from its own number, the op's operand and the size of a cluster.
 _SOURCES: dict[str, Callable[[Array, Array, int], Any]] = {
+    **{name.removeprefix("spirv."): _in_any_cluster(source) for name, source in SHUFFLES.items()},
     "GroupBroadcast": lambda own, given, size: given,
-    "GroupNonUniformBroadcast": lambda own, given, size: given,
-    "GroupNonUniformShuffle": lambda own, given, size: given,
     "KHR.SubgroupReadInvocation": lambda own, given, size: given,
     "GroupNonUniformQuadBroadcast": lambda own, given, size: np.where(given < 4, own // 4 * 4 + given, -1),
-    "GroupNonUniformShuffleXor": lambda own, given, size: own ^ given,
-    "GroupNonUniformShuffleUp": lambda own, given, size: own - given,
-    "GroupNonUniformShuffleDown": lambda own, given, size: own + given,
     "GroupNonUniformQuadSwap": lambda own, given, size: own ^ (given + 1),
     "GroupNonUniformRotateKHR": lambda own, given, size: own // size * size + (own + given) % size,
 }
@@ -223,7 +224,11 @@ def _exchange(site: Site) -> Compute:
         is_outside, lane = team.merge(member != source), team.merge(source)
         faults = [
             (is_outside, f"reads lane {{0}}, and the group has {team.size} lanes", lane),
-            (~is_outside & ~team.merge(np.take_along_axis(team.active, member, -1)), _INACTIVE, lane),
+            (
+                ~is_outside & ~team.merge(np.take_along_axis(team.active, member, -1)),
+                READS_INACTIVE_LANE,
+                lane,
+            ),
         ]
         if must_agree and given.shape[-1] > 1:
             faults.append((given != team.read(given, team.first()), _DISAGREES, signed(given)))
@@ -240,7 +245,6 @@ def _exchange(site: Site) -> Compute:
     return compute
 
 
-_INACTIVE = "reads lane {0}, which is not active"
 _DISAGREES = "passes {0}, where all the active lanes must pass one number"
 
 

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from spirv_mlir.ir.integers import IntegerOp, integer_ops
-from spirv_mlir.simulator.lanes import Lanes
+from spirv_mlir.kernel.rules import ABSORBING, undefined_cases
+from spirv_mlir.simulator.lanes import Lanes, Origin
 from spirv_mlir.simulator.registry import Compute, Flagged, Formula, Site, formula, from_formula, operation
-from spirv_mlir.simulator.values import Array, Held, choose, dtype_of, joined, signed, unsigned, with_marks
+from spirv_mlir.simulator.values import (
+    Array,
+    Held,
+    choose,
+    dtype_of,
+    joined,
+    largest,
+    signed,
+    unsigned,
+    with_marks,
+)
 
 
 def _width(site: Site) -> int:
@@ -20,12 +31,6 @@ def _width(site: Site) -> int:
 
 def _meaning(site: Site) -> IntegerOp:
     return integer_ops(_width(site))[site.form.name]
-
-
-def _largest(data: Array) -> int:
-    # On small arrays this takes a fraction of the time of `max`.
-    largest: int = data.item(data.argmax())
-    return largest
 
 
 def high_product(a: Array, b: Array, is_signed: bool) -> Array:
@@ -41,51 +46,38 @@ def high_product(a: Array, b: Array, is_signed: bool) -> Array:
     return result
 
 
-def _product_wraps(a: Array, b: Array, result: Array) -> Any:
-    if result.itemsize < 8:
-        return signed(a).astype(np.int64) * signed(b).astype(np.int64) != signed(result)
-    return signed(high_product(a, b, True)) != signed(result) >> 63
+def _flagged(site: Site, result: Array, *operands: Array) -> list[Flagged]:
+    """The result, with each case in which the rules call it undefined."""
+    flags = []
+    for holds, is_signed, reason, is_immediate in undefined_cases(site.form, site.is_kernel):
+        numbers = tuple(map(signed, operands)) if is_signed else operands
+        flags.append(Flagged(result, holds(*numbers), reason, numbers, is_immediate))
+    return flags
 
 
-class _Wrapping(NamedTuple):
-    """`bound` takes each operand's largest number, and `wraps` the operands and the result."""
-
-    sign: str
-    compute: Callable[[Array, Array], Array]
-    bound: Callable[[int, int], int]
-    wraps: Callable[[Array, Array, Array], Array]
-
-
-_WRAPPING = {
-    "spirv.IAdd": _Wrapping("+", np.add, operator.add, lambda a, b, r: signed((a ^ r) & (b ^ r)) < 0),
-    "spirv.ISub": _Wrapping("-", np.subtract, max, lambda a, b, r: signed((a ^ b) & (a ^ r)) < 0),
-    "spirv.IMul": _Wrapping("*", np.multiply, operator.mul, _product_wraps),
-    "spirv.ShiftLeftLogical": _Wrapping(
-        "<<", np.left_shift, lambda a, b: a << min(b, 64), lambda a, b, r: signed(r) >> signed(b) != signed(a)
-    ),
+# What each op computes, and a bound on its result from each operand's largest number.
+_WRAPPING: dict[str, tuple[Callable[[Array, Array], Array], Callable[[int, int], int]]] = {
+    "spirv.IAdd": (np.add, operator.add),
+    "spirv.ISub": (np.subtract, max),
+    "spirv.IMul": (np.multiply, operator.mul),
 }
 
 
 def _wrapping(site: Site) -> Formula:
-    """`no_unsigned_wrap` is not checked: kernels from IREE break that promise, and still work."""
-    sign, compute, bound, wraps = _WRAPPING[site.form.name]
-    if "no_signed_wrap" not in site.form.entries:
+    (compute, bound), limit = _WRAPPING[site.form.name], 1 << (_width(site) - 1)
+    if not undefined_cases(site.form, site.is_kernel):
         return compute
-    limit = 1 << (_width(site) - 1)
-    reason = f"computes {{0}} {sign} {{1}}, which overflows {_width(site)} bits under `no_signed_wrap`"
 
     def checked(a: Array, b: Array) -> Array | list[Flagged]:
         result = compute(a, b)
-        if bound(_largest(a), _largest(b)) < limit:
-            return result
-        return [Flagged(result, wraps(a, b, result), reason, (signed(a), signed(b)))]
+        return result if bound(largest(a), largest(b)) < limit else _flagged(site, result, a, b)
 
     return checked
 
 
-def _with_fast_path(site: Site, function: Formula, absorbing: int | None = None) -> Compute:
-    """An op of two operands. A defined operand that is `absorbing` decides the result, whatever the other."""
-    general = from_formula(site, function)
+def _with_fast_path(site: Site, function: Formula) -> Compute:
+    """An op of two operands, which are seldom undefined."""
+    general, absorbing = from_formula(site, function), ABSORBING.get(site.form.name)
     decisive = None if absorbing is None else np.array(absorbing).astype(dtype_of(site.result_type))
 
     def unless_decided(value: Held, other: Held) -> Held:
@@ -108,10 +100,9 @@ def _with_fast_path(site: Site, function: Formula, absorbing: int | None = None)
     return compute
 
 
-operation("IAdd ISub")(lambda site: _with_fast_path(site, _wrapping(site)))
-operation("IMul")(lambda site: _with_fast_path(site, _wrapping(site), absorbing=0))
-operation("BitwiseAnd LogicalAnd")(lambda site: _with_fast_path(site, np.bitwise_and, absorbing=0))
-operation("BitwiseOr LogicalOr")(lambda site: _with_fast_path(site, np.bitwise_or, absorbing=-1))
+operation("IAdd ISub IMul")(lambda site: _with_fast_path(site, _wrapping(site)))
+operation("BitwiseAnd LogicalAnd")(lambda site: _with_fast_path(site, np.bitwise_and))
+operation("BitwiseOr LogicalOr")(lambda site: _with_fast_path(site, np.bitwise_or))
 formula("Not LogicalNot")(lambda site: np.invert)
 formula("Any", mixes=True)(lambda site: lambda a: a.any(axis=0))
 formula("All", mixes=True)(lambda site: lambda a: a.all(axis=0))
@@ -150,57 +141,42 @@ def _select(site: Site) -> Compute:
 
 @formula("SNegate")
 def _negate(site: Site) -> Formula:
-    if "no_signed_wrap" not in site.form.entries:
-        return np.negative
-    reason = f"negates {{0}}, which overflows {_width(site)} bits under `no_signed_wrap`"
-    least = 1 << (_width(site) - 1)
-    return lambda a: Flagged(-a, a == least, reason, (signed(a),))
+    return lambda a: _flagged(site, -a, a) or -a
 
 
 @operation("UDiv UMod SDiv SRem SMod")
 def _division(site: Site) -> Compute:
-    meaning, width = _meaning(site), _width(site)
+    meaning, half = _meaning(site), 1 << (_width(site) - 1)
     is_quotient, is_signed = site.form.name.endswith("Div"), meaning.is_signed
-    half = 1 << (width - 1)
-    by_zero = "divides {0} by zero" if is_quotient else "takes the remainder of {0} divided by zero"
 
     def divide(a: Array, b: Array) -> Array | list[Flagged]:
-        if b.size == 1 and (divisor := b.item()) and not (is_signed and max(divisor, _largest(a)) >= half):
+        if b.size == 1 and (divisor := b.item()) and not (is_signed and max(divisor, largest(a)) >= half):
             if is_quotient:
                 return a // b
             # NumPy divides by one number with a multiplication, but has no such way to a remainder.
             remainder: Array = a - a // b * b if divisor & (divisor - 1) else a & (divisor - 1)
             return remainder
-        if not is_signed:
-            return [Flagged(meaning.compute(a, b), b == 0, by_zero, (a,))]
-        a, b = signed(a), signed(b)
-        result = unsigned(meaning.compute(a, b))
-        if is_quotient or site.is_kernel:
-            where, reason = (a == -half) & (b == -1), f"divides {{0}} by {{1}}, which overflows {width} bits"
-        else:
-            where = (a | b) < 0
-            reason = "takes the remainder of {0} by {1}, and a shader may give it no negative operand"
-        return [Flagged(result, b == 0, by_zero, (a,)), Flagged(result, where, reason, (a, b))]
+        result = unsigned(meaning.compute(signed(a), signed(b))) if is_signed else meaning.compute(a, b)
+        return _flagged(site, result, a, b)
 
     return _with_fast_path(site, divide)
 
 
 @operation("ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic")
 def _shift(site: Site) -> Compute:
-    width, dtype = _width(site), dtype_of(site.result_type)
-    shift: Callable[[Array, Array], Any] = np.right_shift
-    if site.form.name in _WRAPPING:
-        shift = _wrapping(site)
-    elif _meaning(site).is_signed:
-        shift = lambda base, amount: unsigned(signed(base) >> signed(amount))  # noqa: E731
+    width, dtype, meaning = _width(site), dtype_of(site.result_type), _meaning(site)
+    may_overflow = len(undefined_cases(site.form, site.is_kernel)) > 1
 
     def checked(base: Array, amount: Array) -> Any:
-        result = shift(base, amount.astype(dtype, copy=False))
-        if _largest(amount) < width:
+        by, most = amount.astype(dtype, copy=False), largest(amount)
+        result = unsigned(signed(base) >> signed(by)) if meaning.is_signed else meaning.compute(base, by)
+        if most < width and not (may_overflow and largest(base) << most >> width - 1):
             return result
-        others = result if isinstance(result, list) else []
-        reason = f"shifts by {{0}}, and the width is {width}"
-        return [Flagged(others[-1].data if others else result, amount >= width, reason, (amount,)), *others]
+        # An amount of a wider type must not wrap round to a harmless one.
+        fitted = (
+            np.minimum(amount, np.iinfo(dtype).max).astype(dtype) if amount.itemsize > by.itemsize else by
+        )
+        return _flagged(site, result, base, fitted)
 
     return _with_fast_path(site, checked)
 
@@ -224,27 +200,68 @@ def _zeros_at_an_end(site: Site) -> Formula:
 def _clamp(site: Site) -> Formula:
     read = signed if _meaning(site).is_signed else unsigned
 
-    def clamp(*operands: Array) -> Flagged:
+    def clamp(*operands: Array) -> list[Flagged]:
         value, low, high = map(read, operands)
-        result = unsigned(np.minimum(np.maximum(value, low), high))
-        return Flagged(result, low > high, "clamps to at least {0} and at most {1}", (low, high))
+        return _flagged(site, unsigned(np.minimum(np.maximum(value, low), high)), *operands)
 
     return clamp
 
 
-@formula("BitFieldInsert BitFieldSExtract BitFieldUExtract")
-def _bit_field(site: Site) -> Formula:
-    width, dtype, meaning = _width(site), dtype_of(site.result_type), _meaning(site)
+def _bit_field(site: Site) -> Compute:
+    dtype, meaning = dtype_of(site.result_type), _meaning(site)
     read = signed if meaning.is_signed else unsigned
-    reason = f"names {{1}} bits from bit {{0}} on, and the width is {width}"
 
-    def field(*operands: Array) -> Flagged:
-        offset, count = operands[-2:]
-        overhangs = (offset > width) | (count > width - offset)
+    def field(*operands: Array) -> list[Flagged]:
         result = meaning.compute(*(read(each.astype(dtype, copy=False)) for each in operands))
-        return Flagged(unsigned(result), overhangs, reason, (offset, count))
+        return _flagged(site, unsigned(result), *operands)
 
-    return field
+    return from_formula(site, field)
+
+
+def _bits_in_field(offset: Held, count: Held) -> int:
+    """The mask of the bits that the field covers in every lane."""
+    first, ends = largest(offset.data), offset.data.astype(np.int64) + count.data
+    return (1 << min(int(ends.min()), 64)) - (1 << first) if first < ends.min() and first < 64 else 0
+
+
+def _remarked(lanes: Lanes, value: Held, remark: Callable[[Origin], Origin | None]) -> Held:
+    """The value with each origin of its marks replaced. Where there is none any more, it is defined."""
+    if value.undefined is None:
+        return value
+    marks = value.undefined.copy()
+    for mark in np.unique(marks[marks > 0]).tolist():
+        origin = remark(old := lanes.origins[mark - 1])
+        marks[value.undefined == mark] = mark if origin is old else lanes.mark_for(origin) if origin else 0
+    return Held(value.data, marks if marks.any() else None)
+
+
+@operation("BitFieldInsert")
+def _insert_field(site: Site) -> Compute:
+    """A word that is filled field by field is defined once every bit of it is."""
+    general, whole = _bit_field(site), (1 << _width(site)) - 1
+
+    def compute(lanes: Lanes, base: Held, insert: Held, offset: Held, count: Held) -> Held:
+        def with_field(origin: Origin) -> Origin | None:
+            bits = (origin.defined_bits | _bits_in_field(offset, count)) & whole
+            return None if bits == whole else origin._replace(defined_bits=bits)
+
+        return general(lanes, _remarked(lanes, base, with_field), insert, offset, count)
+
+    return compute
+
+
+@operation("BitFieldSExtract BitFieldUExtract")
+def _extract_field(site: Site) -> Compute:
+    general = _bit_field(site)
+
+    def compute(lanes: Lanes, base: Held, offset: Held, count: Held) -> Held:
+        def unless_set(origin: Origin) -> Origin | None:
+            is_shared = offset.data.size == count.data.size == 1
+            return None if is_shared and not _bits_in_field(offset, count) & ~origin.defined_bits else origin
+
+        return general(lanes, _remarked(lanes, base, unless_set), offset, count)
+
+    return compute
 
 
 _HALVES: dict[str, Callable[[Array, Array], tuple[Array, Array]]] = {

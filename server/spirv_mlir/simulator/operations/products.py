@@ -184,7 +184,7 @@ def _cooperative_multiply_add(site: Site) -> Compute:
         product = (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64) if is_small else a @ b
         if not saturates:
             return Held(lanes.shared_out((product + c).astype(dtype)))
-        data, where, reason, _ = _saturating_sum(product, c, dtype, "ResultSigned" in options)
+        data, where, reason, _, _ = _saturating_sum(product, c, dtype, "ResultSigned" in options)
         marks = None
         if where.any():
             marks = lanes.undefined(site.op, lanes.shared_out(where), reason, lanes.shared_out(product))

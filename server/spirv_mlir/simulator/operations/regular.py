@@ -9,6 +9,7 @@ from copy import copy
 
 from spirv_mlir.ir.attributes import Entry, EnumAttr
 from spirv_mlir.ir.constants import constant_integer
+from spirv_mlir.kernel.program.spellings import regular_name
 from spirv_mlir.simulator.registry import OPERATIONS, Builder, Compute, Site
 from spirv_mlir.simulator.values import Unsupported
 from spirv_mlir.spec.enums import enum
@@ -40,13 +41,6 @@ def _respelt(name: str, build: Builder) -> Builder:
         return lambda lanes, scope, *operands: compute(lanes, *operands)
 
     return build_regular
-
-
-def regular_name(name: str) -> str:
-    """Unlike `spec.ops.regular_spelling` this reads no grammar, which every run would have to wait for."""
-    *prefix, last = name.split(".")[1:]
-    tag = "".join(prefix)
-    return {"GL": f"spirv.GLSL.{last}", "CL": f"spirv.OpenCL.{last}"}.get(tag, f"spirv.Op{last}{tag}")
 
 
 def register_regular_spellings() -> None:

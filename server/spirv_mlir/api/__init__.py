@@ -1,0 +1,7 @@
+"""The functions that `import spirv_mlir` offers. They read no settings file and write nothing."""
+
+from spirv_mlir.api.results import Diagnostic, Error, RelatedPlace
+from spirv_mlir.api.running import RunResult, run
+from spirv_mlir.api.texts import deserialize, lint, serialize
+
+__all__ = ["Diagnostic", "Error", "RelatedPlace", "RunResult", "deserialize", "lint", "run", "serialize"]

@@ -1,0 +1,72 @@
+"""Diagnostics and errors, as Python callers get them and as the JSON format has them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from spirv_mlir.rewrite.fixing import work_out_fixes
+from spirv_mlir.text.diagnostics import Report
+from spirv_mlir.text.settings import Settings
+
+TEXT_PATH = "<text>"
+
+
+class RelatedPlace(NamedTuple):
+    """Another place that explains a diagnostic. Lines and columns count from 1."""
+
+    line: int
+    column: int
+    message: str
+
+
+class Diagnostic(NamedTuple):
+    """One finding, as in `lint --format json`. Lines and columns count from 1, and the end is exclusive."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    severity: str
+    code: str
+    message: str
+    related: list[RelatedPlace]
+    fixes: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}: {self.severity}: {self.message} [{self.code}]"
+
+
+class Error(Exception):
+    """The input or a setting is wrong. `diagnostics` has the errors in the text, if they are the cause."""
+
+    def __init__(self, message: str, diagnostics: Iterable[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.diagnostics = list(diagnostics)
+
+
+def diagnostics_of(path: str, reports: Iterable[Report]) -> list[Diagnostic]:
+    return [
+        Diagnostic(
+            path,
+            report.range.start.line + 1,
+            report.range.start.column + 1,
+            report.range.end.line + 1,
+            report.range.end.column + 1,
+            report.severity.label,
+            report.code,
+            report.message,
+            [
+                RelatedPlace(where.start.line + 1, where.start.column + 1, message)
+                for where, message, _ in report.related
+            ],
+            [remedy.title for remedy in report.remedies()],
+        )
+        for report in reports
+    ]
+
+
+def error_for(summary: str, errors: Sequence[Report]) -> Error:
+    first = f"; line {errors[0].range.start.line + 1}: {errors[0].message}" if errors else ""
+    return Error(summary + first, diagnostics_of(TEXT_PATH, work_out_fixes(errors, Settings())))

@@ -1,0 +1,114 @@
+"""What a run found, and what it left in the buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from spirv_mlir.analysis.bindings import Slot, slot_name
+from spirv_mlir.checks import with_origins
+from spirv_mlir.execute.arrays import type_name
+from spirv_mlir.ir import types as t
+from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.findings import Findings
+from spirv_mlir.kernel.launch.inputs import buffers_of
+from spirv_mlir.kernel.launch.resolver import Launch, Plan
+from spirv_mlir.kernel.wording import worded
+from spirv_mlir.model.document import Document
+from spirv_mlir.model.reporting import in_order
+from spirv_mlir.simulator.memory.made_up import dtype_for, sole_scalar
+from spirv_mlir.simulator.observers.trace import Trace
+from spirv_mlir.simulator.values import Array
+from spirv_mlir.text.diagnostics import Diagnostic, Related, Report, Severity
+from spirv_mlir.text.wording import listed
+
+SIMULATOR = "simulator"
+
+
+class Result(NamedTuple):
+    """A buffer after a run. `name` is its variable's, and `scalar` the one type that the kernel has in it."""
+
+    array: Array
+    name: str
+    scalar: t.Type | None
+    is_made_up: bool
+    is_written: bool
+
+    @property
+    def is_bf16(self) -> bool:
+        return self.scalar is t.BF16
+
+
+@dataclass
+class Outcome:
+    """Without a `launch`, the `reports` are `lint`'s errors, and nothing ran."""
+
+    reports: list[Report]
+    launch: Launch | None = None
+    buffers: dict[Slot, Result] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    device: str = SIMULATOR
+    seconds: float | None = None
+    # The ops that were simulated, counted once for each invocation.
+    op_count: int = 0
+    printed: list[str] = field(default_factory=list)
+    trace: Trace | None = None
+    expectations: int = 0
+    expectations_met: int = 0
+
+
+def worded_findings(findings: Findings, launch: Launch) -> list[Diagnostic]:
+    counts = (findings.counts[key] for key in findings.first)
+    return [worded(each, launch, f"{n:,} times here" if n > 1 else "") for each, n in zip(findings, counts)]
+
+
+def placed(document: Document, function: Op, diagnostics: Iterable[Diagnostic]) -> list[Report]:
+    """Those that no comment silences, in the order of the text. One that has no severity is an error."""
+    reports = (
+        Report(
+            function.range(each.span),
+            each.severity or Severity.ERROR,
+            each.code or "",
+            each.message,
+            [Related(function.range(note.span), note.message) for note in each.related],
+            function,
+            each,
+        )
+        for each in diagnostics
+    )
+    return with_origins(in_order([each for each in reports if not document.is_suppressed(each)]))
+
+
+def results_of(
+    plan: Plan, before: Mapping[Slot, Array], after: Mapping[Slot, Array], written: Collection[Slot]
+) -> dict[Slot, Result]:
+    """Each buffer has the shape and the type that it had `before`, or else the kernel's type."""
+    variables, results = buffers_of(plan.launch.function), {}
+    for slot, array in sorted({**before, **after}.items()):
+        holder, variable = plan.aliases.get(slot, slot), next(iter(variables.get(slot, ())), None)
+        scalar, given = sole_scalar(variable) if variable else None, before.get(holder)
+        dtype, data = dtype_for(scalar) if given is None else given.dtype, array.reshape(-1).view(np.uint8)
+        numbers = data[: len(data) - len(data) % dtype.itemsize].copy().view(dtype)
+        array = numbers if given is None else numbers.reshape(given.shape)
+        results[slot] = Result(
+            array, variable.name if variable else "", scalar, holder not in plan.buffers, slot in written
+        )
+    return results
+
+
+def made_up_note(buffers: Mapping[Slot, Result]) -> list[str]:
+    names = [
+        f"{slot_name(slot)} ({type_name(each.array, each.is_bf16)})"
+        for slot, each in buffers.items()
+        if each.is_made_up
+    ]
+    if not names:
+        return []
+    noun, own = ("buffers", "their") if len(names) > 1 else ("buffer", "its")
+    return [
+        f"made up the numbers in {noun} {listed(names, 'and')}, so {own} bounds were not checked; "
+        "give your own with --buffer"
+    ]

@@ -1,0 +1,1 @@
+"""The bytes of buffers and variables, and pointers into them."""

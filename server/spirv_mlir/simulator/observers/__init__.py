@@ -1,0 +1,1 @@
+"""What watches a simulation. Each file is one check or measure; `simulator/observer.py` has the events."""
