@@ -4,12 +4,36 @@ The names in `__all__` are public. Every module in the package is internal.
 """
 
 __version__ = "0.1.0"
-__all__ = ["Diagnostic", "Error", "RelatedPlace", "RunResult", "deserialize", "lint", "run", "serialize"]
+__all__ = [
+    "Diagnostic",
+    "Dispatch",
+    "Error",
+    "ModelResult",
+    "RelatedPlace",
+    "RunResult",
+    "deserialize",
+    "lint",
+    "run",
+    "run_model",
+    "serialize",
+]
 
 # Every command imports this file, so it imports nothing, not even `typing`, until a name is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from spirv_mlir.api import Diagnostic, Error, RelatedPlace, RunResult, deserialize, lint, run, serialize
+    from spirv_mlir.api import (
+        Diagnostic,
+        Dispatch,
+        Error,
+        ModelResult,
+        RelatedPlace,
+        RunResult,
+        deserialize,
+        lint,
+        run,
+        run_model,
+        serialize,
+    )
 else:
 
     def __getattr__(name: str) -> object:

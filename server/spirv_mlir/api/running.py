@@ -62,7 +62,7 @@ def run(
         program, module = deserialize(program, module), None
     document = analysed(program, Settings(), Severity.WARNING)
     try:
-        request = _request(
+        request = flagged_request(
             module=module,
             entry=entry,
             groups=groups,
@@ -93,7 +93,7 @@ def _written(value: Any) -> str:
     return ",".join(map(str, value)) if is_listed else str(value)
 
 
-def _request(**flags: object) -> Request:
+def flagged_request(**flags: object) -> Request:
     """Numbers and names are read as the command reads them."""
     from spirv_mlir.kernel.launch.request import add_flags, request_of
 

@@ -12,3 +12,12 @@ describe(
     invocation that it names came by that number. Floats may differ by `--rtol` and `--atol`.
     """,
 )
+describe(
+    "dispatch-differs",
+    Severity.ERROR,
+    """Finds the first dispatch of a model that differs from the CPU or a driver by more than rounding.
+
+    Only `run --against` reports it, on the op that wrote the first wrong number. `--save-dispatch` writes
+    that dispatch to a file that runs alone.
+    """,
+)

@@ -19,6 +19,7 @@ import numpy as np
 from spirv_mlir.analysis.bindings import slot_name
 from spirv_mlir.cli import common
 from spirv_mlir.cli.inputs.programs import with_decoded_ops
+from spirv_mlir.cli.model_flags import add_model_flags, names_a_program
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute.arrays import as_numbers, preview, type_name
@@ -54,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="print the values of that invocation, @ its workgroup (default: one that meets a hazard)",
     )
     flag("--format", choices=("text", "json"), default="text", type=str.lower)
+    add_model_flags(parser)
     common.add_settings_arguments(parser)
 
 
@@ -212,6 +214,10 @@ def run(options: argparse.Namespace) -> int:
     if options.list_devices:
         return _list_devices()
     try:
+        if names_a_program(options):
+            from spirv_mlir.cli import run_model
+
+            return run_model.run(options)
         outcome, lines, is_decoded = _outcome(options)
     except Refusal as refusal:
         place = f"{common.display_name(options.file)}:{refusal.op.line + 1}: " if refusal.op else ""

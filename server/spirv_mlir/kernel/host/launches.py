@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spirv_mlir.ir.ops import Op, Piece
 from spirv_mlir.ir.queries import piece_query
 from spirv_mlir.kernel.host.ops.hal import AnyView
 from spirv_mlir.kernel.host.player import Player
-from spirv_mlir.kernel.host.playing import set_up
+from spirv_mlir.kernel.host.playing import play, set_up
 from spirv_mlir.kernel.host.program import host_ops, public_functions
 from spirv_mlir.kernel.host.values import Command, Dispatch, Resource, View
 from spirv_mlir.kernel.launch.request import Triple
@@ -119,3 +119,12 @@ def _launches_in(piece: Piece, size: int | None) -> dict[Op, dict[HostLaunch, No
 def host_launches(op: Op, size: int | None = None) -> list[HostLaunch]:
     """Those of a kernel or of a dispatch, in order. `size` stands for each dynamic extent of the inputs."""
     return list(_launches_in(op.piece, size).get(op, ()))
+
+
+def check_arguments(function: Op, arguments: Sequence[Any]) -> None:
+    """Raises the `Refusal` that a real play would, if an argument has the wrong shape or type."""
+    try:
+        play(Player(_Recorder(), MAX_OPS), function, arguments)
+    except Refusal as refusal:
+        if refusal.op and refusal.op.name == "hal.buffer_view.assert":
+            raise
