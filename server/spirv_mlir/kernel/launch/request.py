@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from spirv_mlir.kernel.launch.arrays import Given, parse_spelling
+from spirv_mlir.kernel.launch.conditions import Condition, parse_condition
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.text.wording import shortened
 
@@ -37,6 +38,8 @@ class Request(NamedTuple):
     rtol: float | None = None
     atol: float | None = None
     max_steps: int | None = None
+    # By their texts.
+    assume: Mapping[str, Condition] = {}
 
     def over(self, defaults: Request) -> Request:
         if self.push_arrays:
@@ -69,6 +72,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         ("push", "ARRAY|NAME=NUMBER,…", "push constants; arrays are laid end to end"),
         ("uniform", "NAME=NUMBER,…", "members of uniform buffers, and an OpenCL kernel's scalar arguments"),
         ("spec", "ID|NAME=NUMBER", "a specialization constant"),
+        ("assume", "CONDITION", "what the host promises of those, as in 'cols %% 4 == 0 and stride >= cols'"),
         ("expect", "SLOT=ARRAY", "what a buffer must hold in the end"),
     ):
         flag(f"--{name}", action="append", default=[], metavar=metavar, help=text)
@@ -159,4 +163,5 @@ def request_of(options: argparse.Namespace, folder: str = "") -> Request:
         one("rtol", _tolerance),
         one("atol", _tolerance),
         one("max-steps", whole_number),
+        {text: read_flag("assume", text, parse_condition) for text in options.assume},
     )
