@@ -6,21 +6,24 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from spirv_mlir.analysis.iree.space import tunable_kernels
+from spirv_mlir.analysis.iree.candidates import candidate_with
+from spirv_mlir.analysis.iree.space import configured_kernels
 from spirv_mlir.checks import analyse
+from spirv_mlir.execute.tuning.agreement import difference
+from spirv_mlir.execute.tuning.budget import shares
 from spirv_mlir.execute.tuning.compiler import Build
 from spirv_mlir.execute.tuning.inputs import Inputs, Tensor, inputs_of, made_up_buffers
 from spirv_mlir.execute.tuning.measuring import Bench
 from spirv_mlir.execute.tuning.model import cost, ranked
 from spirv_mlir.execute.tuning.search import Search
-from spirv_mlir.execute.tuning.vetting import Job, vet
+from spirv_mlir.execute.tuning.vetting import Job, Vetted, vet
 from spirv_mlir.execute.vulkan import DeviceError, DeviceRun
 from spirv_mlir.text.files import InputError
 from tests.binary.helpers import compiled
 from tests.binary.vulkan import device
 from tests.support import shared
 
-RESULT = Inputs("main", (Tensor((0, 0), 0, (8, 8), "f4", True),), b"")
+RESULT = Inputs("main", (Tensor((0, 0), 0, (8, 8), "f4", "readwrite"),), b"")
 
 
 def dump(name="matmul-f16"):
@@ -28,7 +31,7 @@ def dump(name="matmul-f16"):
 
 
 def kernel_in(text):
-    (kernel,) = tunable_kernels(analyse(text))
+    (kernel,) = configured_kernels(analyse(text))
     return kernel
 
 
@@ -43,7 +46,7 @@ def test_the_model_prefers_reuse_and_even_copies():
 
     def guess(m, n, k, x, y):
         sizes = {(0, 0): m, (0, 1): n, (0, 2): k, (-1, 0): x, (-1, 1): y}
-        return cost(kernel.config, kernel.candidate(sizes))
+        return cost(kernel.config, candidate_with(kernel.config, {**kernel.config.sizes, **sizes}))
 
     assert guess(64, 64, 16, 16, 8) < guess(16, 64, 16, 16, 4)
     assert 2 * guess(64, 128, 16, 32, 8) < guess(64, 128, 4, 32, 8)
@@ -73,7 +76,7 @@ def test_measurements_steer_the_search():
 
 
 def test_inputs_follow_the_subspans():
-    inputs = inputs_of(kernel_in(dump()))
+    inputs = inputs_of(kernel_in(dump()), [])
     assert inputs.sizes == {(0, 0): 2**18, (0, 1): 2**18, (0, 2): 2**17}
     assert inputs.result_slots == [(0, 2)]
     assert set(inputs.tensors[0].inside(made_up_buffers(inputs)).flat) == {-0.125, 0, 0.125}
@@ -84,15 +87,15 @@ def test_inputs_follow_the_subspans():
 )
 def test_buffers_that_cannot_be_made_up_are_refused(shape, words):
     with pytest.raises(InputError, match=words):
-        inputs_of(kernel_in(dump().replace("readonly:tensor<256x512", f"readonly:tensor<{shape}")))
+        inputs_of(kernel_in(dump().replace("readonly:tensor<256x512", f"readonly:tensor<{shape}")), [])
 
 
 @pytest.mark.parametrize(
     ("shared_floats", "body", "words"),
     [
         (64, "s[I] = b[I]; barrier(); b[I] = s[63 - I];", None),
-        (64, "s[I] = b[I]; b[I] = s[63 - I];", "data-race in its first workgroup"),
-        (64, "b[I + 1] = 0.0;", "out-of-bounds in its first workgroup"),
+        (64, "s[I] = b[I]; b[I] = s[63 - I];", "data-race in the simulator"),
+        (64, "b[I + 1] = 0.0;", "out-of-bounds in the simulator"),
         (2**18, "s[I] = b[I];", "1048576 bytes of workgroup memory"),
     ],
 )
@@ -104,8 +107,8 @@ def test_only_a_kernel_that_fits_and_has_no_hazard_is_let_through(shared_floats,
     shared float s[{shared_floats}];
     void main() {{ {body} }}"""
     binary = compiled(glsl, tmp_path)
-    verdict = vet(Job(Build(None, binary), RESULT, device().info, None, 1))
-    assert words in verdict if words else verdict.binary == binary
+    verdict = vet(Job(Build(None, binary), RESULT, device().info, None))
+    assert words in verdict if words else verdict.kernel.binary == binary
 
 
 class StandIn:
@@ -124,6 +127,7 @@ class StandIn:
             raise DeviceError("did not finish")
         result = np.ones(64, np.float32)
         result[9] += kernel == ("wrong",)
+        result[0] += kernel == ("miscompiled",)
         return DeviceRun({(0, 0): result.view(np.uint8)}, "stand-in", 1.0)
 
     def time(self, kernel, repeats, warming):
@@ -144,7 +148,9 @@ class Sleepy(StandIn):
 
 
 def bench_of(*others, kind=StandIn, **times):
-    bench, batch = Bench(kind(**times), RESULT), [(name, (name,)) for name in (*times, *others)]
+    simulated = [(np.array([0]), np.ones(1, np.float32))]
+    bench = Bench(kind(**times), RESULT)
+    batch = [(name, Vetted((name,), simulated)) for name in (*times, *others)]
     assert len([*bench.add(batch[:1]), *bench.add(batch[1:])]) == len(batch)
     bench.settle()
     return bench
@@ -174,3 +180,36 @@ def test_a_gpu_that_idled_is_warmed_up_first():
 
 def test_noise_does_not_change_the_file():
     assert bench_of(own=[4.0], same=[3.99]).winner.is_original
+
+
+def test_each_speed_up_is_the_ratio_of_the_times_that_are_shown():
+    trials = bench_of(own=[4.0, 8.0, 4.0], slow=[16.0], fast=[2.0]).trials
+    assert [(each.seconds, each.speed_up) for each in trials] == [(2, 2), (4, 1), (8, 0.5)]
+
+
+def test_a_reference_that_the_simulator_contradicts_loses_to_a_slower_one_that_is_right():
+    bench = bench_of("wrong", miscompiled=[1.0], right=[4.0])
+    assert (bench.winner.candidate, bench.winner.speed_up) == ("right", 0.25)
+    assert bench.own.failure == (
+        "wrong numbers on this device: 1 of 1 results differ from the simulator's; [0, 0] is 2, not 1"
+    )
+    assert bench.trials[-1].failure.endswith("[1, 1] is 2, not 1")
+
+
+def test_small_numbers_get_a_small_tolerance():
+    inputs, right = Inputs("main", (Tensor((0, 0), 0, (4,), "f2", "writeonly"),), b""), np.full(4, 1e-3, "f2")
+    assert difference(inputs, [right * np.float16(1.005)], [right]) == ""
+    assert difference(inputs, [right * 2], [right]).startswith("4 of 4 results differ")
+
+
+@pytest.mark.parametrize(
+    ("capacities", "expected"),
+    [((99, 99, 99), [14, 6, 0]), ((4, 99, 99), [4, 15, 1]), ((1, 0, 2), [1, 0, 2])],
+)
+def test_the_budget_goes_where_the_time_is(capacities, expected):
+    assert shares([70, 29, 1], 20, capacities.__getitem__) == expected
+
+
+def test_sixteen_bit_brain_floats_are_filled_with_numbers():
+    inputs = inputs_of(kernel_in(dump().replace("f16", "bf16")), [])
+    assert set(inputs.tensors[0].numbers(made_up_buffers(inputs)).flat) == {-0.125, 0, 0.125}

@@ -67,6 +67,11 @@ class Target(NamedTuple):
     driver_memory: int | None = None
 
     @property
+    def is_nvidia(self) -> bool:
+        """Only that driver's figure is known."""
+        return self.driver_memory is not None
+
+    @property
     def title(self) -> str:
         return f"`{self.name}`" if self.name else "the target"
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import pytest
 
-from spirv_mlir.analysis.iree.space import tunable_kernels
+from spirv_mlir.analysis.iree.space import configured_kernels, with_candidates
 from spirv_mlir.analysis.target import matrix_of
 from spirv_mlir.binary.output import serialize
 from spirv_mlir.checks import analyse
@@ -279,7 +279,7 @@ def test_fixes_compile_and_take_the_memory_that_hover_says(element, fused, kerne
     iree_compile(text, "rdna3", "--compile-from=executable-configurations", succeeds=False)
     for remedy in reports(text)[0].remedies():
         document = analyse(fixed := apply_edits(text, remedy.edits))
-        [tunable] = tunable_kernels(document)
+        [tunable] = configured_kernels(document)
         place = tunable.config.op.range(tunable.config.tiles_span).start
         said = re.search(r"memory: (?:(\d+) bytes|none)", hover(document, place).markdown)[1]
         assert int(said or 0) == allocated(fixed), remedy.title
@@ -294,10 +294,11 @@ def test_sizes_that_completion_offers_compile():
 
 
 def test_convolution_is_tuned_under_another_pipeline():
-    source = models.model([models.convolution(1, 8, 8, 16, "f32")])
+    source = models.model([models.convolution(2, 8, 8, 16, "f32")])
     text = iree_compile(source, "rdna3", "--compile-to=executable-configurations").stdout
-    [kernel] = tunable_kernels(analyse(text))
-    tuned = apply_edits(text, kernel.edits(random.Random(0).choice(list(kernel.legal_space(8)))))
+    [kernel] = configured_kernels(analyse(text))
+    vectorized = [each for each in kernel.legal_space() if each.pipeline != kernel.own.pipeline]
+    tuned = with_candidates(text, [(kernel, random.Random(0).choice(vectorized))])
     assert "<BaseVectorize>" in tuned and reports(tuned, Severity.HINT) == []
     assert allocated(tuned) == 0
 

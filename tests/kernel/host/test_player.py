@@ -3,7 +3,7 @@ import struct
 import pytest
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.kernel.host.launches import _Recorder, host_launches
+from spirv_mlir.kernel.host.launches import Recorder, host_launches
 from spirv_mlir.kernel.host.player import Player
 from spirv_mlir.kernel.host.playing import play, reachable_kernels
 from spirv_mlir.kernel.host.program import host_functions
@@ -15,7 +15,7 @@ from tests.support import codes
 NUMBERS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 5))
 
 
-class Constants(_Recorder):
+class Constants(Recorder):
     def constant(self, op, contents):
         return contents()
 

@@ -10,8 +10,13 @@ from spirv_mlir.text.diagnostics import Edit
 from spirv_mlir.text.statement import Span, Statement
 
 
-def confine_to_owners(edits: Iterable[Edit], owners: Collection[Op], piece: Piece) -> list[Edit]:
-    """Rewrites edits so that only `owners` see them: a shared alias is copied, and the copy edited."""
+def confine_to_owners(
+    edits: Iterable[Edit], owners: Collection[Op], piece: Piece, new_aliases: set[str] | None = None
+) -> list[Edit]:
+    """Rewrites edits so that only `owners` see them: a shared alias is copied, and the copy edited.
+
+    No copy takes a name in `new_aliases`, and each adds its own.
+    """
     pending: dict[Statement | None, list[Edit]] = {}
     for edit in edits:
         pending.setdefault(edit.span.anchor, []).append(edit)
@@ -30,11 +35,12 @@ def confine_to_owners(edits: Iterable[Edit], owners: Collection[Op], piece: Piec
         if any(user in shared or (user.name != ALIAS and user not in ours) for user in direct):
             shared.add(alias)
 
-    taken, copies = set(piece.aliases), []
+    taken, copies = set() if new_aliases is None else new_aliases, []
     for alias in aliases:
         if alias in shared and alias in pending:
             old = alias.form.symbol or ""
-            new = next(name for number in count(1) if (name := f"{old}_{number}") not in taken)
+            names = (f"{old}_{number}" for number in count(1))
+            new = next(name for name in names if name not in taken and name not in piece.aliases)
             taken.add(new)
             renamed = Edit(Span(0, len(old), alias), new)
             text = _edited(alias, [renamed, *pending.pop(alias)])

@@ -11,13 +11,14 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.text.statement import Span
 
 PROMOTE, COOPERATIVE, VECTORIZE = "MatmulPromoteVectorize", "CooperativeMatrixVectorize", "BaseVectorize"
+DISTRIBUTE, REDUCE = "BaseDistribute", "SubgroupReduce"
 # IREE's SPIR-V pipelines, and what each one's levels of tile sizes mean.
 LEVEL_NAMES = {
     PROMOTE: ("workgroup",),
     COOPERATIVE: ("workgroup", "subgroup", "reduction", "native"),
     VECTORIZE: ("workgroup", "thread", "reduction", "window"),
-    "BaseDistribute": ("workgroup", "thread", "reduction"),
-    "SubgroupReduce": ("workgroup", "reduction"),
+    DISTRIBUTE: ("workgroup", "thread", "reduction"),
+    REDUCE: ("workgroup", "reduction"),
     "WinogradVectorize": ("workgroup", "thread"),
     "BaseLowering": ("workgroup",),
 }

@@ -38,12 +38,22 @@ def steps_for(config: KernelConfig, changes: Sizes) -> list[Step]:
 
 
 def confined_edits(
-    config: KernelConfig, dispatch: Sequence[KernelConfig], steps: Sequence[Step]
+    config: KernelConfig,
+    dispatch: Sequence[KernelConfig],
+    steps: Sequence[Step],
+    new_aliases: set[str] | None = None,
 ) -> list[Edit]:
     """The edits of some steps, with a copy of each alias that an op outside `dispatch` shares."""
     # A fill or an elementwise op may carry the matmul's tile sizes, and has to keep doing so.
     owners = {config.op, config.launch.holder, *(other.op for other in dispatch if not other.has_rules)}
-    return confine_to_owners([edit for _, edit in steps], owners, config.op.piece)
+    return confine_to_owners([edit for _, edit in steps], owners, config.op.piece, new_aliases)
+
+
+def launch_edits(config: KernelConfig, pipeline: str, workgroup_size: Sequence[int]) -> list[Edit]:
+    """The edits that give a dispatch another pipeline and workgroup size."""
+    changes = {axis: size for axis, size in zip(AXES, workgroup_size) if config.sizes.get(axis) != size}
+    steps = [*pipeline_steps(config.under(pipeline)), *_workgroup_steps(config, changes)]
+    return [edit for _, edit in steps]
 
 
 def _number_steps(config: KernelConfig, changes: Sizes, level: int) -> Iterator[Step]:

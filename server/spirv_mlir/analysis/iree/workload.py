@@ -35,6 +35,9 @@ _GENERIC_CONVOLUTIONS: Sequence[Maps] = (
     *_CONVOLUTIONS.values(),
     ((None, None, 5), (3, 4, 5, 2), (0, 1, 2)),
     ((None, None, 2), (3, 4, 2), (0, 1, 2)),
+    # Pooling, whose filter is only a shape.
+    ((0, None, None, 3), (4, 5), (0, 1, 2, 3)),
+    ((None, None, 2), (3, 4), (0, 1, 2)),
 )
 VERIFIED_OPS = frozenset({"linalg.matmul", "linalg.batch_matmul", *_CONVOLUTIONS})
 # A loop's role, by whether it indexes the LHS, the RHS and the result.
@@ -71,9 +74,15 @@ class Workload(NamedTuple):
     maps: Maps = ()
     # Another linalg op of the dispatch reads the result.
     is_fused: bool = False
+    # As `maps`, but a window's index, such as `d0 * 2 + d3`, counts as its first loop.
+    leading_maps: Maps = ()
 
     def loop_name(self, index: int) -> str:
         return self.names[index] if index < len(self.names) else f"d{index}"
+
+    @property
+    def reductions(self) -> list[int]:
+        return sorted(self.extents.keys() - set(self.parallel))
 
     def size(self, loop: int) -> int | None:
         return self.extents[loop].size if loop in self.extents and not self.tiled else None
@@ -109,6 +118,7 @@ def read_workload(op: Op) -> Workload:
         elements=[type_.element for type_ in types if isinstance(type_, ShapedType)],
         tiled=_is_tiled(op),
         is_fused=any(map(_is_linalg_input, op.results)),
+        leading_maps=maps_in(op, leading=True) or _with_windows_as_outputs(maps),
     )
     if is_convolution:
         names = _CONVOLUTION_LOOPS[4 - len(maps[-1]) :][: len(extents)]
@@ -145,7 +155,12 @@ def _is_linalg_input(value: Value) -> bool:
     )
 
 
-def maps_in(op: Op) -> Maps:
+def _with_windows_as_outputs(maps: Maps) -> Maps:
+    """A named convolution's image has its windows where its result has rows and columns."""
+    return [[maps[-1][at] if loop is None else loop for at, loop in enumerate(row)] for row in maps]
+
+
+def maps_in(op: Op, leading: bool = False) -> Maps:
     written = op.form.attr("indexing_maps")
     if written is None and "indexing_maps" in op.shape:
         written = value_of(op.form.body, "indexing_maps")
@@ -154,7 +169,8 @@ def maps_in(op: Op) -> Maps:
         if not (match := _AFFINE_MAP.fullmatch(str(attr))):
             return [[]]
         loops = {name.strip(): loop for loop, name in enumerate(match[1].split(","))}
-        maps.append([loops.get(index.strip()) for index in match[2].split(",") if index.strip()])
+        indices = [index.strip() for index in match[2].split(",") if index.strip()]
+        maps.append([loops.get(index.split()[0] if leading else index) for index in indices])
     return maps
 
 

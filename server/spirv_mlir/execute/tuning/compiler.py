@@ -10,21 +10,24 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from spirv_mlir.analysis.exports import export_count
-from spirv_mlir.analysis.iree.space import Candidate, Kernel, tunable_kernels
+from spirv_mlir.analysis.iree.candidates import Candidate
+from spirv_mlir.analysis.iree.space import Kernel, configured_kernels, with_candidates
 from spirv_mlir.checks import analyse
 from spirv_mlir.ir.ops import ALIAS, Op
+from spirv_mlir.kernel.host.launches import Recorder
+from spirv_mlir.kernel.host.ops.stream import export_groups
+from spirv_mlir.kernel.host.player import Player
+from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.files import InputError
-from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.wording import shortened
 
-TIME_LIMIT_SECONDS = 300
+TIME_LIMIT_SECONDS, _POLL_SECONDS = 300, 0.1
 _FLAGS = (
     "--iree-hal-target-device=vulkan",
     "--mlir-disable-threading",
@@ -44,55 +47,58 @@ class Build(NamedTuple):
     failure: str = ""
 
 
-def as_written(kernel: Kernel) -> Candidate:
-    """The file's own configuration, without the levels that its candidates' pipeline would add."""
-    config = kernel.config
-    tiles = [
-        [config.sizes.get((level, i), 0) for i in range(row.length)]
-        for level, row in enumerate(config.levels)
-    ]
-    return kernel.candidate({})._replace(tile_sizes=tiles)
-
-
 def enclosing(op: Op, name: str) -> Op:
     found = next((outer for outer in op.ancestors() if outer.name == name), None)
     if found is None:
         raise InputError(
-            f"the kernel on line {op.line + 1} is in no `{name}`; "
-            "give the output of `iree-compile --compile-to=executable-configurations`"
+            f"the kernel on line {op.line + 1} is in no `{name}`, so it cannot be compiled and launched; "
+            "`--list` takes it, and timing needs the output of "
+            "`iree-compile --compile-to=executable-configurations`"
         )
     return found
 
 
+def find_compiler() -> str:
+    program = shutil.which("iree-compile")
+    if program is None:
+        raise InputError(
+            "`iree-compile` is not on PATH; add the one that wrote this file (pip install "
+            "iree-base-compiler), or compile elsewhere with `--prepare`"
+        )
+    return str(Path(program).absolute())
+
+
 class Compiler:
-    def __init__(self, document: Document, kernel: Kernel, jobs: int) -> None:
-        program = shutil.which("iree-compile")
-        if program is None:
-            raise InputError(
-                "`iree-compile` is not on PATH; add the one that wrote this file (pip install "
-                "iree-base-compiler), or compile elsewhere with `--prepare`"
-            )
-        self._program, self._jobs = str(Path(program).absolute()), jobs
+    def __init__(
+        self, program: str, document: Document, jobs: int, kernel: Kernel, workload: Sequence[int]
+    ) -> None:
+        self._program, self._jobs, self._workload = program, jobs, list(workload)
         self._running: set[subprocess.Popen[bytes]] = set()
+        self._is_stopping = False
         self._entry = enclosing(kernel.config.op, "func.func").form.symbol
         # The rest of a model would only be compiled again for each candidate.
         variant = enclosing(kernel.config.op, "hal.executable.variant")
         aliases = [_text_of(document, op) for op in variant.piece.root.body if op.name == ALIAS]
         head = "module { hal.executable public @tuned {"
         self._text = "\n".join([*aliases, head, _text_of(document, variant), "} }"])
-        inside = [
-            each.config.op for each in tunable_kernels(document) if variant in each.config.op.ancestors()
-        ]
         self._document = analyse(self._text, document.settings)
-        self._kernel = tunable_kernels(self._document)[inside.index(kernel.config.op)]
+        place = list(variant.walk()).index(kernel.config.op)
+        ops = self._document.pieces[0].root.walk()
+        twin = list(next(op for op in ops if op.name == variant.name).walk())[place]
+        self._kernel = next(each for each in configured_kernels(self._document) if each.config.op is twin)
 
     def build(self, candidates: Sequence[Candidate]) -> Generator[Build]:
         """Yields in order. Closing the generator ends the compilers."""
-        texts = [apply_edits(self._text, self._kernel.edits(candidate)) for candidate in candidates]
-        pool = ThreadPoolExecutor(self._jobs)
+        texts = [with_candidates(self._text, [(self._kernel, candidate)]) for candidate in candidates]
+        pool, self._is_stopping = ThreadPoolExecutor(self._jobs), False
         try:
-            yield from pool.map(self._build, candidates, texts)
+            for future in [pool.submit(self._build, *each) for each in zip(candidates, texts)]:
+                # A signal that another thread catches does not end an endless wait.
+                while not wait([future], _POLL_SECONDS).done:
+                    pass
+                yield future.result()
         finally:
+            self._is_stopping = True
             pool.shutdown(wait=False, cancel_futures=True)
             for process in list(self._running):
                 _kill(process)
@@ -111,7 +117,7 @@ class Compiler:
                 return Build(candidate, failure="iree-compile wrote no SPIR-V binary")
             groups = self._groups(dumps[0].read_text("utf-8", "replace"))
             if groups is None:
-                return Build(candidate, failure="its count of workgroups is not a constant")
+                return Build(candidate, failure="its export gives no count of workgroups for this launch")
             return Build(candidate, binaries[0].read_bytes(), groups)
 
     def _compile(self, folder: Path) -> str:
@@ -122,6 +128,8 @@ class Compiler:
                 command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
             self._running.add(process)
+            if self._is_stopping:
+                _kill(process)
             try:
                 status = process.wait(TIME_LIMIT_SECONDS)
             except subprocess.TimeoutExpired:
@@ -145,8 +153,10 @@ class Compiler:
             (op for op in exports if op.name == "hal.executable.export" and op.form.symbol == self._entry),
             None,
         )
-        counts = export_count(export)
-        return (counts[0], counts[1], counts[2]) if counts else None
+        with suppress(Refusal):
+            groups = export and export_groups(Player(Recorder()), export, self._workload)
+            return groups if groups and min(groups) > 0 else None
+        return None
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

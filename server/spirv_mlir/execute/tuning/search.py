@@ -7,8 +7,8 @@ from math import log
 
 import numpy as np
 
+from spirv_mlir.analysis.iree.candidates import Candidate
 from spirv_mlir.analysis.iree.config import KernelConfig
-from spirv_mlir.analysis.iree.space import Candidate
 from spirv_mlir.execute.tuning.model import coordinates
 
 # The model is not so wrong that the best lies further down its list.
@@ -32,6 +32,9 @@ class Search:
         self._places = np.array([coordinates(config, candidate) for candidate in self._pool]) / _REACH
         self._picked: list[int] = []
         self._errors: dict[int, float | None] = {}
+
+    def __len__(self) -> int:
+        return len(self._pool)
 
     def pick(self, count: int) -> list[Candidate]:
         """Up to `count` configurations that were not picked before."""

@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from spirv_mlir.analysis.iree.space import Candidate, Kernel
+from collections.abc import Iterator, Sequence
+
+from spirv_mlir.analysis.iree.candidates import Candidate, tiles_for, writable_layouts
+from spirv_mlir.analysis.iree.space import Kernel
+from spirv_mlir.analysis.iree.workload import CONTRACTION, OTHER
+from spirv_mlir.ir.attributes import StringAttr
 from spirv_mlir.ir.loose_attributes import items
 
 _OP, _PARAMETER = "!transform.any_op", "!transform.any_param"
-_SPEC = """\
-// Give this to iree-compile as --iree-codegen-transform-dialect-library=FILE.
+_LAYOUT = "#hal.pipeline.layout"
+_HEAD = "// Give this to iree-compile as --iree-codegen-transform-dialect-library=FILE.\n"
+_BY_NAME = """\
+module @tuned attributes {{transform.with_named_sequence}} {{
+  transform.named_sequence @__kernel_config(%root: {op} {{transform.readonly}}) {{
+{body}    transform.yield
+  }}
+}}
+"""
+_BY_OPERANDS = """\
 module @tuned attributes {{
     transform.with_named_sequence, iree_codegen.tuning_spec_with_default_entrypoint}} {{
   transform.named_sequence @apply(
@@ -19,8 +32,8 @@ module @tuned attributes {{
   transform.named_sequence @match(%op: {op} {{transform.readonly}}) -> ({op}, {parameter}) {{
     {matcher}
     %config = transform.param.constant #iree_codegen.compilation_info<
-      lowering_config = #iree_codegen.lowering_config<tile_sizes = {tiles}>,
-      translation_info = #iree_codegen.translation_info<{launch}>
+      lowering_config = {tiles},
+      translation_info = {launch}
     > -> {parameter}
     transform.yield %op, %config : {op}, {parameter}
   }}
@@ -34,11 +47,59 @@ module @tuned attributes {{
 """
 
 
-def tuning_spec(kernel: Kernel, candidate: Candidate) -> str:
+def kernel_spec(kernel: Kernel, candidate: Candidate) -> str:
+    """A matmul or a convolution is known by its operands, and so in any model. Other kernels go by name."""
+    config = kernel.config
+    is_one_op = config.is_matmul or (len(kernel.dispatch) == 1 and not candidate.has_writable_inputs)
+    if config.workload.kind == OTHER or not is_one_op:
+        return model_spec([(kernel, candidate)])
+    return _HEAD + _by_operands(kernel, candidate)
+
+
+def model_spec(winners: Sequence[tuple[Kernel, Candidate]]) -> str:
+    """Dispatches with the same operands may have different winners, so each is known by its name."""
+    lines = [line for index, winner in enumerate(winners) for line in _by_name(index, *winner)]
+    return _HEAD + _BY_NAME.format(op=_OP, body="".join(f"    {line}\n" for line in lines))
+
+
+def _by_name(index: int, kernel: Kernel, candidate: Candidate) -> Iterator[str]:
+    def annotation(handle: str, key: str, value: str) -> Iterator[str]:
+        yield f"  %{handle}_{key} = transform.param.constant {value} -> {_PARAMETER}"
+        yield f'  transform.annotate %{handle} "{key}" = %{handle}_{key} : {_OP}, {_PARAMETER}'
+
+    function = kernel.config.op.function or kernel.config.op
+    match, types = "transform.structured.match", f"({_OP}) -> {_OP}"
+    named = f"attributes {{sym_name = {StringAttr(kernel.name)}}}"
+    yield f'%kernel{index} = {match} ops{{["func.func"]}} {named} in %root : {types}'
+    yield f"transform.foreach %kernel{index} : {_OP} {{"
+    yield f"^bb0(%function: {_OP}):"
+    yield from annotation("function", "translation_info", _translation_info(kernel, candidate))
+    # IREE drops a fill's configuration as it fuses the fill.
+    configs = {
+        each.op: each for each in kernel.dispatch if each is kernel.config or each.op.name != "linalg.fill"
+    }
+    for number, name in enumerate(dict.fromkeys(op.name for op in configs)):
+        ops = [op for op in function.walk() if op.name == name]
+        handles = [f"op{number}_{place}" for place in range(len(ops))]
+        yield f'  %all{number} = {match} ops{{["{name}"]}} in %function : {types}'
+        results = f"({', '.join([_OP] * len(ops))})"
+        yield f"  %{', %'.join(handles)} = transform.split_handle %all{number} : ({_OP}) -> {results}"
+        for handle, op in zip(handles, ops):
+            if op in configs:
+                tiles = _lowering_config(tiles_for(configs[op], candidate))
+                yield from annotation(handle, "lowering_config", tiles)
+    if candidate.has_writable_inputs:
+        yield f'  %bindings = {match} ops{{["hal.interface.binding.subspan"]}} in %function : {types}'
+        layout = writable_layouts(kernel.config)[0].text.removeprefix(_LAYOUT)
+        yield from annotation("bindings", "layout", _LAYOUT + layout)
+    yield "}"
+
+
+def _by_operands(kernel: Kernel, candidate: Candidate) -> str:
     """It matches every op that computes the same on operands of the same types."""
     config = kernel.config
     form = config.op.form
-    if config.is_matmul:
+    if config.workload.kind == CONTRACTION:
         # IREE turns a named matmul into a generic op at some point, and this matches either.
         lhs, rhs, result = config.workload.elements
         maps = ", ".join(map(str, items(form.attr("indexing_maps"))))
@@ -54,19 +115,24 @@ def tuning_spec(kernel: Kernel, candidate: Candidate) -> str:
             f"%operand{index} = transform.get_operand %op[{index}] : ({_OP}) -> !transform.any_value",
             f"transform.iree.match.cast_compatible_type %operand{index} = {type_} : !transform.any_value",
         ]
-    # The file's own configuration of a convolution may be for another pipeline than its candidates are.
-    written = config.op.source(config.launch.pipeline_span).removeprefix("SPIRV")
-    pipeline = written if candidate.sizes == config.sizes else config.pipeline
-    launch = f"pipeline = #iree_gpu.spirv_pipeline<{pipeline}>"
-    launch += f" workgroup_size = {candidate.workgroup_size}"
-    if config.launch.subgroup_size:
-        launch += f" subgroup_size = {config.launch.subgroup_size}"
-    if candidate.pipeline_depth is not None:
-        launch += f", {{pipeline_depth = {candidate.pipeline_depth}, store_stage = {candidate.store_stage}}}"
-    return _SPEC.format(
+    return _BY_OPERANDS.format(
         op=_OP,
         parameter=_PARAMETER,
         matcher="\n    ".join(matcher),
-        tiles=candidate.tile_sizes,
-        launch=launch,
+        tiles=_lowering_config(candidate.tile_sizes),
+        launch=_translation_info(kernel, candidate),
     )
+
+
+def _lowering_config(tiles: Sequence[Sequence[int]]) -> str:
+    return f"#iree_codegen.lowering_config<tile_sizes = {tiles}>"
+
+
+def _translation_info(kernel: Kernel, candidate: Candidate) -> str:
+    text = f"pipeline = #iree_gpu.spirv_pipeline<{candidate.pipeline}>"
+    text += f" workgroup_size = {candidate.workgroup_size}"
+    if lanes := kernel.config.launch.subgroup_size:
+        text += f" subgroup_size = {lanes}"
+    if candidate.pipeline_depth is not None:
+        text += f", {{pipeline_depth = {candidate.pipeline_depth}, store_stage = {candidate.store_stage}}}"
+    return f"#iree_codegen.translation_info<{text}>"

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from spirv_mlir.analysis.entry_points import entry_points, workgroup_size
-from spirv_mlir.analysis.iree.config import KernelConfig
 from spirv_mlir.binary.decoder import DecodeError, decode
 from spirv_mlir.checks import analyse
 from spirv_mlir.execute.outcome import worded_findings
 from spirv_mlir.execute.preparing import bindings_for
 from spirv_mlir.execute.running import errors_of
+from spirv_mlir.execute.tuning.agreement import Sample, sample_of
 from spirv_mlir.execute.tuning.compiler import Build
 from spirv_mlir.execute.tuning.inputs import Inputs, made_up_buffers
 from spirv_mlir.execute.vulkan import DeviceInfo, DeviceRefusal
@@ -32,15 +33,18 @@ class Job(NamedTuple):
     device: DeviceInfo
     # The one that IREE compiled for.
     subgroup_size: int | None
+    # The simulator's results are wanted.
+    is_reference: bool = False
 
 
-def job_for(build: Build, config: KernelConfig, inputs: Inputs, device: DeviceInfo) -> Job:
-    return Job(build, inputs, device, config.subgroup_size)
+class Vetted(NamedTuple):
+    kernel: Kernel
+    sample: Sample = ()
 
 
-def vet(job: Job) -> Kernel | str:
-    """The kernel, if it fits the device and its first workgroup meets no hazard. Else why not."""
-    build, inputs, device, lanes = job
+def vet(job: Job) -> Vetted | str:
+    """The kernel, if it fits the device and its first and last workgroups meet no hazard. Else why not."""
+    build, inputs, device, lanes, is_reference = job
     if build.failure:
         return build.failure
     try:
@@ -61,12 +65,16 @@ def vet(job: Job) -> Kernel | str:
         launch = resolve(function, request).launch
         kernel = kernel_of(launch, build.binary, needs_subgroup_size=True)
         refuse_unless_fits(kernel, {slot: array.nbytes for slot, array in buffers.items()}, device)
-        simulation = Simulation(launch, bindings_for(buffers), hazard_observers(), sample=[0])
+        bindings = bindings_for(buffers)
+        simulation = Simulation(
+            launch, bindings, hazard_observers(), sample=sorted({0, prod(build.groups) - 1})
+        )
         simulation.run()
     except DeviceRefusal as refusal:
         return str(refusal)
     except (DecodeError, Refusal) as error:
         return f"it cannot be simulated: {error}"
     for hazard in worded_findings(simulation.findings, launch):
-        return f"{hazard.code} in its first workgroup: {hazard.message}"
-    return kernel
+        return f"{hazard.code} in the simulator: {hazard.message}"
+    after = {slot: binding.allocation.contents for slot, binding in bindings.items()}
+    return Vetted(kernel, sample_of(inputs, buffers, after) if is_reference else ())

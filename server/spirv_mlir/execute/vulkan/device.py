@@ -42,7 +42,8 @@ class Device:
 
     def load(self, buffers: Mapping[Slot, Array]) -> None:
         """Sets what the buffers hold at the start of each `run`."""
-        self._buffers, self._is_loaded = buffers, False
+        if buffers is not self._buffers:
+            self._buffers, self._is_loaded = buffers, False
 
     def check(self, kernel: Kernel) -> None:
         """Raises `DeviceRefusal` if the kernel does not fit this device. `run` and `time` do so too."""

@@ -40,7 +40,7 @@ class HostLaunch(NamedTuple):
         return None not in (self.groups, *self.push, *(each.size for each in self.bindings))
 
 
-class _Recorder:
+class Recorder:
     """A backend that only notes dispatches. A branch on an unknown value goes each way at most once."""
 
     def __init__(self) -> None:
@@ -95,7 +95,7 @@ def _is_mutable_global(op: Op) -> bool:
 
 @piece_query
 def _launches_in(piece: Piece, size: int | None) -> dict[Op, dict[HostLaunch, None]]:
-    recorder, functions = _Recorder(), public_functions(piece)
+    recorder, functions = Recorder(), public_functions(piece)
     player = Player(recorder, MAX_OPS)
     # What was launched before an op that cannot be played is still launched.
     with suppress(Refusal):
@@ -124,7 +124,7 @@ def host_launches(op: Op, size: int | None = None) -> list[HostLaunch]:
 def check_arguments(function: Op, arguments: Sequence[Any]) -> None:
     """Raises the `Refusal` that a real play would, if an argument has the wrong shape or type."""
     try:
-        play(Player(_Recorder(), MAX_OPS), function, arguments)
+        play(Player(Recorder(), MAX_OPS), function, arguments)
     except Refusal as refusal:
         if refusal.op and refusal.op.name == "hal.buffer_view.assert":
             raise

@@ -181,9 +181,8 @@ def _read(player: Player, op: Op, after: Timepoint | None, **ranges: Any) -> Tim
     return player.after
 
 
-def _groups(player: Player, kernel: Op, workload: list[Any]) -> Triple | None:
+def export_groups(player: Player, export: Op | None, workload: list[Any]) -> Triple | None:
     """Plays the export's `count` region, whose first argument is the device."""
-    export = export_of(kernel)
     assert export
     shape = export.whole_shape
     if "count(" not in shape or len(export.regions) != 1:
@@ -203,5 +202,5 @@ def _dispatch(player: Player, op: Op, workload: list[Any], push: list[Any]) -> N
         values = player.get(op, names_in(line, 0, len(line.shape)))
         for index, access in enumerate(re.findall(r"\b(ro|wo|rw)\s+%", line.shape)):
             bindings.append(Binding(part_of(*values[4 * index : 4 * index + 3]), access != "ro"))
-    groups = _groups(player, kernel, workload)
+    groups = export_groups(player, export_of(kernel), workload)
     player.backend.dispatch(Dispatch(player.command(op), kernel, groups, push, bindings))
