@@ -6,10 +6,21 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from spirv_mlir.rewrite.fixing import work_out_fixes
-from spirv_mlir.text.diagnostics import Report
+from spirv_mlir.text.diagnostics import Origin, Report
 from spirv_mlir.text.settings import Settings
 
 TEXT_PATH = "<text>"
+
+
+class SourcePlace(NamedTuple):
+    """A line, from 1, of the program that the text or the binary was compiled from."""
+
+    path: str
+    line: int
+
+
+def source_place(origin: Origin | None) -> SourcePlace | None:
+    return origin and SourcePlace(origin.path, origin.line)
 
 
 class RelatedPlace(NamedTuple):
@@ -18,6 +29,7 @@ class RelatedPlace(NamedTuple):
     line: int
     column: int
     message: str
+    source: SourcePlace | None = None
 
 
 class Diagnostic(NamedTuple):
@@ -33,6 +45,7 @@ class Diagnostic(NamedTuple):
     message: str
     related: list[RelatedPlace]
     fixes: list[str]
+    source: SourcePlace | None = None
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}: {self.severity}: {self.message} [{self.code}]"
@@ -58,10 +71,11 @@ def diagnostics_of(path: str, reports: Iterable[Report]) -> list[Diagnostic]:
             report.code,
             report.message,
             [
-                RelatedPlace(where.start.line + 1, where.start.column + 1, message)
-                for where, message, _ in report.related
+                RelatedPlace(where.start.line + 1, where.start.column + 1, message, source_place(origin))
+                for where, message, _, origin in report.related
             ],
             [remedy.title for remedy in report.remedies()],
+            source_place(report.origin),
         )
         for report in reports
     ]

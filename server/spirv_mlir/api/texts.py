@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spirv_mlir.api.results import TEXT_PATH, Diagnostic, Error, diagnostics_of, error_for
-from spirv_mlir.checks import analyse, check_settings
+from spirv_mlir.checks import analyse, check_settings, with_origins
 from spirv_mlir.ir.ops import module_choices, modules_called
 from spirv_mlir.model.document import Document
 from spirv_mlir.rewrite.fixing import work_out_fixes
@@ -25,7 +25,7 @@ def lint(text: str, **settings: str | int | Sequence[str] | None) -> list[Diagno
         check_settings(chosen)
     except ConfigError as error:
         raise Error(str(error)) from None
-    reports = analysed(text, chosen, Severity.HINT).reports()
+    reports = with_origins(analysed(text, chosen, Severity.HINT).reports())
     return diagnostics_of(TEXT_PATH, work_out_fixes(reports, chosen))
 
 

@@ -21,7 +21,7 @@ from spirv_mlir.checks import (  # noqa: F401
     shapes,
     spirv,
 )
-from spirv_mlir.checks.origins import with_origins
+from spirv_mlir.checks.origins import is_suppressed_in_source, on_source_lines, with_origins
 from spirv_mlir.checks.provenance import reports_in_dump, traced_reports
 from spirv_mlir.checks.registry import CHECKS, RULES
 from spirv_mlir.model.checking import Check, CheckSet, Rule
@@ -35,6 +35,7 @@ __all__ = [
     "analyse",
     "check_set",
     "check_settings",
+    "on_source_lines",
     "reports_in_dump",
     "traced_reports",
     "with_origins",
@@ -49,7 +50,9 @@ def check_set(least: Severity = Severity.HINT) -> CheckSet:
 @cache
 def _check_set(least: Severity, count: int, newest: Check) -> CheckSet:
     """The last two arguments tell apart the lists that tests make by adding a check."""
-    return CheckSet([check for check in CHECKS[:count] if check.rule.severity <= least], RULES)
+    return CheckSet(
+        [check for check in CHECKS[:count] if check.rule.severity <= least], RULES, is_suppressed_in_source
+    )
 
 
 def analyse(text: str, settings: Settings | None = None, least: Severity = Severity.HINT) -> Document:

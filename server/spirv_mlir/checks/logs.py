@@ -12,8 +12,10 @@ from functools import cache, partial
 from spirv_mlir.analysis.logs.history import History, Step, history_of
 from spirv_mlir.analysis.logs.novelty import LEFT_OUT, SHORT_LOG, Novelty
 from spirv_mlir.analysis.spelling import without_locations, without_names
+from spirv_mlir.checks.hazards.codes import WARNINGS as HAZARDS
 from spirv_mlir.checks.origins import op_of, with_origin, with_origins
 from spirv_mlir.ir.ops import ALIAS, Op
+from spirv_mlir.kernel.launch.kernels import kernels_in
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Report
 from spirv_mlir.text.positions import Position, Range
@@ -31,7 +33,9 @@ def dump_reports(document: Document, history: History, step: Step) -> list[Repor
     if reports and step.changed and step.earlier:
         told.news(_reports_at(_in_place_of(step, history.standalone(step.earlier), document), 0, True))
     new = set() if step.changed is False else set(map(id, told.news(reports)))
-    return [_traced(each, history, step) if id(each) in new else with_origin(each) for each in reports]
+    return [
+        _traced(each, document, history, step) if id(each) in new else with_origin(each) for each in reports
+    ]
 
 
 def log_reports(document: Document, capped: bool, history: History | None) -> list[Report]:
@@ -92,7 +96,7 @@ def _traced_back(news: list[Report], document: Document, history: History, step:
         has_it = partial(has, _identity(report))
         is_older = bool(stages) and has_it(stages[-1])
         cause = history.step(step.stages[bisect_left(stages, True, key=has_it)][0]) if is_older else step
-        yield _traced(report, history, cause)
+        yield _traced(report, document, history, cause)
 
 
 def _reports_at(document: Document, line: int, capped: bool) -> list[Report]:
@@ -149,8 +153,23 @@ def _spelling(report: Report) -> str:
     return without_locations(report.statement.shape) if report.statement else ""
 
 
-def _traced(report: Report, history: History, step: Step) -> Report:
+def _was_checked(report: Report, document: Document, history: History, step: Step) -> bool:
+    """A hazard shows only in a kernel that is all SPIR-V, so it may have been there before the lowering."""
+    op = op_of(report)
+    if report.code not in HAZARDS or op is None or not step.earlier:
+        return True
+    earlier = _in_place_of(step, history.standalone(step.earlier), document)
+    kernels = [kernel for module in earlier.modules for kernel in kernels_in(module)]
+    names = {each.form.symbol for each in kernels_in(op.module)} if op.module else set()
+    return any(
+        each.form.symbol in names and all(inner.form.spec for inner in each.walk()) for each in kernels
+    )
+
+
+def _traced(report: Report, document: Document, history: History, step: Step) -> Report:
     if report.statement is None:
         return report
     report = with_origin(report)
-    return report._replace(message=f"{report.message} ({history.blame(step)})")
+    return report._replace(
+        message=f"{report.message} ({history.blame(step, _was_checked(report, document, history, step))})"
+    )

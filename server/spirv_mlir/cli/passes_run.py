@@ -90,7 +90,7 @@ def _print_kernel(log: Log, trials: list[Trial]) -> None:
         rows += [f"note: {skipped}{note}" for note in trial.notes]
     ran = [trial.version.step.dump.number for trial in trials if trial.result != log_runs.SKIPPED]
     if last.reports:
-        verdict = f"{_FAULTS[last.result]}, {log.history.blame(last.version.step)}"
+        verdict = f"{_FAULTS[last.result]}, {log.history.blame(last.version.step, len(ran) > 1)}"
         verdict += f"; dump {ran[-2]} ran well" if len(ran) > 1 else "; no earlier form of it ran"
     elif len(ran) > 1:
         verdict = (

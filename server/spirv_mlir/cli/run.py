@@ -18,7 +18,7 @@ import numpy as np
 
 from spirv_mlir.analysis.bindings import slot_name
 from spirv_mlir.cli import common
-from spirv_mlir.cli.inputs.programs import with_decoded_ops
+from spirv_mlir.cli.inputs.programs import for_binary
 from spirv_mlir.cli.model_flags import add_model_flags, names_a_program
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
@@ -191,7 +191,7 @@ def _print_text(outcome: Outcome, path: str, lines: list[str]) -> None:
     sys.stdout.writelines(harmless(row) + "\n" for row in rows)
 
 
-def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str], bool]:
+def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str]]:
     tracing = _tracing(options)
     if options.file is None:
         raise InputError("name a file to run")
@@ -205,9 +205,11 @@ def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str], bool]:
 
         asked = Options(folder, options.device, tracing, progress, [name for name, _ in saves])
         outcome = run_document(document, request_of(options), asked)
+    if source.is_decoded:
+        outcome.reports = for_binary(outcome.reports, document.lines, options.file, options.format)
     if outcome.seconds is not None:
         _save(outcome, saves)
-    return outcome, document.lines, source.is_decoded
+    return outcome, document.lines
 
 
 def run(options: argparse.Namespace) -> int:
@@ -218,12 +220,11 @@ def run(options: argparse.Namespace) -> int:
             from spirv_mlir.cli import run_model
 
             return run_model.run(options)
-        outcome, lines, is_decoded = _outcome(options)
+        outcome, lines = _outcome(options)
     except Refusal as refusal:
         place = f"{common.display_name(options.file)}:{refusal.op.line + 1}: " if refusal.op else ""
         raise InputError(f"{place}{refusal}") from None
     if options.format == "json":
-        outcome.reports = with_decoded_ops(outcome.reports, lines) if is_decoded else outcome.reports
         _print_json(outcome, common.display_name(options.file))
     else:
         _print_text(outcome, options.file, lines)

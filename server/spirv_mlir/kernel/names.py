@@ -13,6 +13,7 @@ from spirv_mlir.ir.layout import OPENCL, STD430, Rules, steps_to
 from spirv_mlir.ir.loose_attributes import items, value_of
 from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.ir.queries import module_query
+from spirv_mlir.kernel.sources import embedded_sources
 
 _SHADER_RULES = STD430._replace(pointer_size=8)
 # What the decoder calls a symbol or a value that the binary does not name.
@@ -34,24 +35,20 @@ def _module_of(declared: Op | Value) -> Op | None:
 
 
 @module_query
-def embedded_sources(module: Op) -> dict[str, str]:
-    """The text of each source file that a binary carries, by the file's name."""
-    found = {}
-    for source in items(module.form.attr("sources")):
-        file, text = (value_of(source, key) for key in ("file", "text"))
-        if isinstance(file, StringAttr) and isinstance(text, StringAttr):
-            found[file.value] = text.value
-    return found
-
-
-@module_query
 def _source_words(module: Op) -> frozenset[str]:
-    return frozenset(word for text in embedded_sources(module).values() for word in re.findall(r"\w+", text))
+    lines = (line for file in embedded_sources(module).values() for line in file)
+    return frozenset(word for line in lines for word in re.findall(r"\w+", line))
 
 
 def has_source_names(module: Op | None) -> bool:
     """Whether a module was compiled from another language, and has kept that program's names."""
-    return module is not None and ("member_names" in module.form.entries or "sources" in module.form.entries)
+    if module is None:
+        return False
+    return (
+        "member_names" in module.form.entries
+        or "sources" in module.form.entries
+        or bool(embedded_sources(module))
+    )
 
 
 def name_of(declared: Op | Value) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from spirv_mlir.ir.forms import Form
-from spirv_mlir.text.diagnostics import Diagnostic, Severity
+from spirv_mlir.text.diagnostics import Diagnostic, Report, Severity
 from spirv_mlir.text.settings import Settings
 
 
@@ -42,8 +42,13 @@ class Check(NamedTuple):
 class CheckSet:
     """The checks to run, and the rule of every code. Forms keep their verdicts under it, so reuse one."""
 
-    def __init__(self, checks: Sequence[Check], rules: Mapping[str, Rule]) -> None:
-        self.rules = rules
+    def __init__(
+        self,
+        checks: Sequence[Check],
+        rules: Mapping[str, Rule],
+        is_suppressed_in_source: Callable[[Report], bool] = lambda report: False,
+    ) -> None:
+        self.rules, self.is_suppressed_in_source = rules, is_suppressed_in_source
         self._checks = sorted(
             (c for c in checks if c.scope != "file"),
             key=lambda check: (not check.gate, check.scope != "form"),
@@ -59,7 +64,11 @@ class CheckSet:
         if key not in self._narrowed:
             checks = [*self._checks, *self.of_file]
             wanted = [check for check in checks if check.is_wanted(settings)]
-            self._narrowed[key] = CheckSet(wanted, self.rules) if len(wanted) < len(checks) else self
+            self._narrowed[key] = (
+                CheckSet(wanted, self.rules, self.is_suppressed_in_source)
+                if len(wanted) < len(checks)
+                else self
+            )
         return self._narrowed[key]
 
     def severity_of(self, diagnostic: Diagnostic) -> Severity:

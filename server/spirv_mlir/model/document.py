@@ -12,7 +12,7 @@ from spirv_mlir.model.building.braces import TooDeep
 from spirv_mlir.model.checking import CheckSet
 from spirv_mlir.model.editing.carried import carried_over
 from spirv_mlir.model.findings import Findings
-from spirv_mlir.model.reporting import SUPPRESSION_MARK, in_order, reports_of, suppressed_codes
+from spirv_mlir.model.reporting import SUPPRESSION_MARK, in_order, reports_of, suppressed_above
 from spirv_mlir.model.runner import file_findings
 from spirv_mlir.model.section import Context, Section
 from spirv_mlir.text.diagnostics import Report, Severity
@@ -218,16 +218,9 @@ class Document:
         return statements[index - 1] if index else None
 
     def is_suppressed(self, report: Report) -> bool:
-        lines, line = self.lines, report.range.start.line
-        named = list(suppressed_codes(lines[line]))
-        statement = self.statement_at(report.range.start)
-        above = statement.line if statement else line
-        if above != line:
-            named += suppressed_codes(lines[above])
-        while above and lines[above - 1].lstrip()[:2] in ("//", "") and line - above < 1000:
-            above -= 1
-            named += suppressed_codes(lines[above])
-        return not Settings(ignore=tuple(named)).enables(report.code)
+        line, statement = report.range.start.line, self.statement_at(report.range.start)
+        is_silenced = suppressed_above(report.code, self.lines, line, statement.line if statement else line)
+        return is_silenced or self.checks.is_suppressed_in_source(report)
 
     def _catch_up(self) -> None:
         dirty, self._dirty = self._dirty, None

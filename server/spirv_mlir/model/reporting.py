@@ -11,6 +11,7 @@ from spirv_mlir.model.findings import Finding, Findings, Kind
 from spirv_mlir.text.diagnostics import Report, Severity
 from spirv_mlir.text.limits import MAX_ERRORS_PER_CODE, MAX_OTHERS_PER_CODE, MAX_PER_CAUSE
 from spirv_mlir.text.positions import Range
+from spirv_mlir.text.settings import Settings
 from spirv_mlir.text.statement import Statement
 from spirv_mlir.text.wording import counted
 
@@ -121,7 +122,17 @@ def _place(report: Report) -> tuple[Range, Severity, str, str]:
     return report[:4]
 
 
-def suppressed_codes(line: str) -> tuple[str, ...]:
+def _suppressed_codes(line: str) -> tuple[str, ...]:
     if SUPPRESSION_MARK not in line:
         return ()
     return tuple(code.strip() for codes in re.findall(_SUPPRESSION, line) for code in codes.split(","))
+
+
+def suppressed_above(code: str, lines: Sequence[str], line: int, first: int | None = None) -> bool:
+    """Whether a comment silences a code on a line, on the `first` of its statement, or alone above that."""
+    above = line if first is None else first
+    named = [*_suppressed_codes(lines[line]), *_suppressed_codes(lines[above])]
+    while above and lines[above - 1].lstrip()[:2] in ("//", "") and line - above < 1000:
+        above -= 1
+        named += _suppressed_codes(lines[above])
+    return not Settings(ignore=tuple(named)).enables(code)

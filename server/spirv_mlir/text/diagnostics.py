@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from spirv_mlir.text.comments import keeping_comments
-from spirv_mlir.text.positions import Range, TextEdit
+from spirv_mlir.text.positions import Position, Range, TextEdit
 from spirv_mlir.text.statement import Span, Statement
 
 
@@ -71,10 +71,39 @@ class Diagnostic(NamedTuple):
     cause: Hashable = None
 
 
+class Origin(NamedTuple):
+    """Where in another program an op was compiled from. Both numbers count from 1; `column` may be 0.
+
+    With a `shown_path`, which finds that file from the working folder, it is shown in place of the op.
+    """
+
+    path: str
+    line: int
+    column: int = 0
+    shown_path: str = ""
+    # The line itself, where it is known.
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" + f":{self.column}" * bool(self.column)
+
+
+def shown_place(path: str, where: Range, origin: Origin | None) -> tuple[str, Range]:
+    """The file and the range that a reader is sent to. An origin stands for its line from its column on."""
+    if not origin or not origin.shown_path:
+        return path, where
+    end = len(origin.text.partition("//")[0].rstrip())
+    start = origin.column - 1 if origin.column else len(origin.text) - len(origin.text.lstrip())
+    return origin.shown_path, Range(
+        Position(origin.line - 1, start), Position(origin.line - 1, max(start, end))
+    )
+
+
 class Related(NamedTuple):
     range: Range
     message: str
     marked: bool = False
+    origin: Origin | None = None
 
 
 class Remedy(NamedTuple):
@@ -98,6 +127,7 @@ class Report(NamedTuple):
     diagnostic: Diagnostic | None = None
     # The text's lines, in which the comments are that a fix must keep.
     lines: Sequence[str] = ()
+    origin: Origin | None = None
 
     def remedies(self) -> list[Remedy]:
         if self.statement is None or self.diagnostic is None:

@@ -139,14 +139,14 @@ class History:
             last = number - 1
         return self.dumps[last] if self.dumps[last].header.is_before else None
 
-    def blame(self, step: Step) -> str:
-        """Says where something that is new at a step came from."""
+    def blame(self, step: Step, was_checked: bool = True) -> str:
+        """Says where something that is new at a step came from, or with no check before, was first seen."""
         culprit, header = self.culprit(step), step.dump.header
         when = f"{'before' if header.is_before else 'after'} `{header.name}`"
         # A file of `--mlir-print-ir-tree-dir` is a log of one dump, and cannot tell what came first.
         if len(self.dumps) == 1:
             return when
-        cause = f"brought in by `{culprit.header.name}`" if culprit else f"first seen {when}"
+        cause = f"brought in by `{culprit.header.name}`" if culprit and was_checked else f"first seen {when}"
         return f"{cause}, dump {step.dump.number}"
 
     def outcome(self, step: Step) -> Step:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from spirv_mlir.checks import on_source_lines
 from spirv_mlir.text.diagnostics import Report
 from spirv_mlir.text.files import InputError, Source, decode_source
 from spirv_mlir.text.wording import shortened
@@ -40,11 +41,16 @@ def program_in(data: bytes, name: str, module: str | None, wants_module: bool) -
     return Source(text, is_decoded=True)
 
 
-def with_decoded_ops(reports: Sequence[Report], lines: Sequence[str]) -> list[Report]:
-    """For formats that show no source: a binary has no line that its reader could look up."""
-    return [
-        report._replace(
-            message=f"{report.message}; in `{shortened(lines[report.range.start.line].strip(), 300)}`"
-        )
-        for report in reports
-    ]
+def for_binary(reports: Sequence[Report], lines: Sequence[str], path: str, format_name: str) -> list[Report]:
+    """The reports of a binary stand on its source's lines, and have no fixes, since their text is nowhere.
+
+    Without a source, a format that shows no text gets the decoded op in the message.
+    """
+
+    def placed(report: Report) -> Report:
+        if format_name == "text" or report.origin:
+            return report._replace(diagnostic=None)
+        op = shortened(lines[report.range.start.line].strip(), 300)
+        return report._replace(message=f"{report.message}; in `{op}`", diagnostic=None)
+
+    return [placed(report) for report in on_source_lines(reports, path)]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spirv_mlir.checks import analyse, traced_reports
 from spirv_mlir.cli import common
-from spirv_mlir.cli.inputs.programs import DamagedBinary, program_in, with_decoded_ops
+from spirv_mlir.cli.inputs.programs import DamagedBinary, for_binary, program_in
 from spirv_mlir.cli.terminal import complain, internal_error
 from spirv_mlir.model.document import Document
 from spirv_mlir.rewrite.fixing import (
@@ -118,9 +118,7 @@ def _lint_document(job: Job, source: Source, document: Document) -> Outcome:
 
         marks, reports = Counter(mark_of(report, document.lines) for report in reports), []
     if source.is_decoded:
-        # A fix would be one of text that is nowhere.
-        reports = [report._replace(diagnostic=None) for report in reports]
-        reports = reports if options.format == "text" else with_decoded_ops(reports, document.lines)
+        reports = for_binary(reports, document.lines, job.path, options.format)
     outcome = _outcome(job, work_out_fixes(reports, document.settings), document.lines)
     outcome.counts["fixed"] = applied
     fixed = None

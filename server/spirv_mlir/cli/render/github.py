@@ -7,23 +7,26 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from spirv_mlir.cli.terminal import harmless
-from spirv_mlir.text.diagnostics import Report, Severity
+from spirv_mlir.text.diagnostics import Report, Severity, shown_place
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
 
 
 def render(path: str, lines: Sequence[str], reports: Iterable[Report], colour: bool = False) -> str:
-    file = _from_repository_root(path)
     out = []
     for report in reports:
-        start, end = report.range
+        shown, (start, end) = shown_place(path, report.range, report.origin)
+        file = _from_repository_root(shown)
         fields = {"file": file, "line": start.line + 1, "endLine": end.line + 1}
         if start.line == end.line:  # GitHub refuses columns on a range of several lines.
             fields |= {"col": start.column + 1, "endColumn": end.column + 1}
         fields["title"] = f"spirv-mlir ({report.code})"
         # The log shows only the message, so that names the place too.
         message = [f"{file}:{start.line + 1}:{start.column + 1}: {report.message}"]
-        message += [f"line {note.range.start.line + 1}: {note.message}" for note in report.related]
+        for note in report.related:
+            other, where = shown_place(path, note.range, note.origin)
+            place = "line " if other == shown else f"{_from_repository_root(other)}:"
+            message.append(f"{place}{where.start.line + 1}: {note.message}")
         message += [f"fix: {remedy.title}" for remedy in report.remedies()]
         properties = ",".join(f"{key}={_escaped_property(str(value))}" for key, value in fields.items())
         body = "%0A".join(map(_escaped, message))

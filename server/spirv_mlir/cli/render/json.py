@@ -6,14 +6,17 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from spirv_mlir.api.results import diagnostics_of
+from spirv_mlir.api.results import Diagnostic, RelatedPlace, diagnostics_of
 from spirv_mlir.text.diagnostics import Report
+
+
+def _plain(place: Diagnostic | RelatedPlace) -> dict[str, Any]:
+    return {**place._asdict(), "source": place.source and place.source._asdict()}
 
 
 def entries(path: str, reports: Iterable[Report]) -> list[dict[str, Any]]:
     return [
-        {**found._asdict(), "related": [place._asdict() for place in found.related]}
-        for found in diagnostics_of(path, reports)
+        {**_plain(found), "related": [*map(_plain, found.related)]} for found in diagnostics_of(path, reports)
     ]
 
 

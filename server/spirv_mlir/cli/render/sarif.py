@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from spirv_mlir import __version__
 from spirv_mlir.checks import RULES
-from spirv_mlir.text.diagnostics import Remedy, Report, Severity
+from spirv_mlir.text.diagnostics import Related, Remedy, Report, Severity, shown_place
 from spirv_mlir.text.positions import Range
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -23,15 +23,16 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: 
 def entries(path: str, reports: Iterable[Report]) -> list[dict[str, Any]]:
     artifact = {"uri": _uri(path)}
 
-    def location(where: Range) -> dict[str, Any]:
-        return {"physicalLocation": {"artifactLocation": artifact, "region": _region(where)}}
+    def location(placed: Report | Related) -> dict[str, Any]:
+        file, where = shown_place(path, placed.range, placed.origin)
+        return {"physicalLocation": {"artifactLocation": {"uri": _uri(file)}, "region": _region(where)}}
 
     results = []
     for report in reports:
         # The schema wants the items of both lists distinct.
         fixes = {remedy.title: _fix(artifact, remedy) for remedy in report.remedies() if remedy.edits}
         related = [
-            {"id": number, "message": _message(note.message), **location(note.range)}
+            {"id": number, "message": _message(note.message), **location(note)}
             for number, note in enumerate(report.related, 1)
         ]
         results.append(
@@ -39,7 +40,7 @@ def entries(path: str, reports: Iterable[Report]) -> list[dict[str, Any]]:
                 "ruleId": report.code,
                 "level": _LEVELS[report.severity],
                 "message": _message(report.message),
-                "locations": [location(report.range)],
+                "locations": [location(report)],
                 **({"relatedLocations": related} if related else {}),
                 **({"fixes": list(fixes.values())} if fixes else {}),
             }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from spirv_mlir.cli.terminal import BLUE, BOLD, CYAN, DIM, GREEN, RED, YELLOW, harmless, paint
-from spirv_mlir.text.diagnostics import Remedy, Report, Severity
+from spirv_mlir.text.diagnostics import Related, Remedy, Report, Severity, shown_place
 from spirv_mlir.text.positions import Range
 
 _STYLES = {Severity.ERROR: RED, Severity.WARNING: YELLOW, Severity.INFO: BLUE, Severity.HINT: CYAN}
@@ -14,28 +14,32 @@ _WINDOW, _LEAD = 140, 40
 
 
 def render(path: str, lines: Sequence[str], reports: Iterable[Report], colour: bool = False) -> str:
-    path = harmless(path)
     gutter = len(str(len(lines)))
     out = []
 
-    def show(where: Range, label: str, style: str, message: str, mark: str) -> None:
-        place = f"{path}:{where.start.line + 1}:{where.start.column + 1}:"
+    def show(placed: Report | Related, label: str, style: str, message: str, mark: str) -> None:
+        file, where = shown_place(path, placed.range, origin := placed.origin)
+        place = f"{harmless(file)}:{where.start.line + 1}:{where.start.column + 1}:"
         out.append(f"{paint(place, BOLD, colour)} {paint(label + ':', style, colour)} {message}")
-        if mark and 0 <= where.start.line < len(lines):
-            before, marked, after = _cut(lines[where.start.line], where)
-            underline = paint(mark * max(_width(marked), 1), style, colour)
-            out.append(
-                f"{paint(f' {where.start.line + 1:>{gutter}} |', DIM, colour)} {before}{marked}{after}"
+        text = lines[where.start.line] if 0 <= where.start.line < len(lines) else None
+        if origin and origin.shown_path:
+            text = origin.text or None
+        if mark and text is not None:
+            before, marked, after = _cut(text, where)
+            underline, number = (
+                paint(mark * max(_width(marked), 1), style, colour),
+                f"{where.start.line + 1:>{gutter}}",
             )
-            out.append(f"{paint(' ' * gutter + '  |', DIM, colour)} {' ' * _width(before)}{underline}")
+            out.append(f"{paint(f' {number} |', DIM, colour)} {before}{marked}{after}")
+            out.append(f"{paint(' ' * len(number) + '  |', DIM, colour)} {' ' * _width(before)}{underline}")
 
     for report in reports:
         message = f"{harmless(report.message)} {paint(f'[{report.code}]', DIM, colour)}"
         # The first line of a binary file would only be noise.
         mark = "" if report.code == "not-mlir" else "^"
-        show(report.range, report.severity.label, _STYLES[report.severity], message, mark)
+        show(report, report.severity.label, _STYLES[report.severity], message, mark)
         for note in report.related:
-            show(note.range, "note", BLUE, harmless(note.message), "-")
+            show(note, "note", BLUE, harmless(note.message), "-")
         for remedy in report.remedies():
             out.append(
                 f"{' ' * gutter}  = {paint(_fix_label(remedy), GREEN, colour)} {harmless(remedy.title)}"

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple, NoReturn
 
-from spirv_mlir.analysis.entry_points import entry_points
+from spirv_mlir.analysis.entry_points import entry_points, is_entry
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.request import Request, add_flags, request_of
-from spirv_mlir.kernel.names import embedded_sources
 from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.sources import embedded_sources
 from spirv_mlir.text.wording import nearest, shortened
 
 _START = re.compile(r"//+\s*spirv-mlir:\s*run(?:\s+(.*))?$", re.I)
@@ -28,6 +28,9 @@ class Comment(NamedTuple):
     line: int
     flags: str
     file: str = ""
+    # The last `// -----` line above it.
+    last_ruler: int = -1
+    is_stray: bool = False
 
     @property
     def place(self) -> str:
@@ -36,7 +39,7 @@ class Comment(NamedTuple):
 
 def comments_in(lines: Sequence[str], file: str = "") -> list[Comment]:
     """A comment goes on in the next ones that start with a flag, or that follow a closing backslash."""
-    found = []
+    found: list[Comment] = []
     for number in [n for n, line in enumerate(lines) if "spirv-mlir" in line or "SPIRV-MLIR" in line]:
         if start := _START.search(lines[number].rstrip()):
             flags = start[1] or ""
@@ -45,7 +48,9 @@ def comments_in(lines: Sequence[str], file: str = "") -> list[Comment]:
                 if not (more := pattern.match(lines[following].rstrip())):
                     break
                 flags = flags.removesuffix("\\") + " " + more[1]
-            found.append(Comment(number, flags, file))
+            known, last_ruler = (found[-1].line, found[-1].last_ruler) if found else (-1, -1)
+            rulers = (n for n in range(number, known, -1) if lines[n].lstrip().startswith("// -----"))
+            found.append(Comment(number, flags, file, next(rulers, last_ruler)))
     return found
 
 
@@ -57,34 +62,32 @@ def module_comments(module: Op, comments: Sequence[Comment]) -> list[Comment]:
     piece = module.piece
     ends = [each.end.line for each in piece.modules if each.end <= module.start]
     first = max(ends, default=piece.separator.line if piece.separator else -1)
-    last = piece.root.body[-1].end.line if module is piece.modules[-1] else -1
     sources = embedded_sources(module).items()
-    embedded = [each for file, text in sources for each in comments_in(text.split("\n"), file)]
-    return embedded + [
-        c for c in comments if first < c.line <= module.line or module.end.line <= c.line <= last
-    ]
+    found = [each for file, lines in sources for each in comments_in(lines, file)]
+    found += [each for each in comments if first < each.line <= module.line]
+    if module is piece.modules[-1]:
+        found += [each for each in comments if each.last_ruler < module.end.line <= each.line]
+    return found
 
 
 def kernel_comments(function: Op, comments: Sequence[Comment]) -> list[Comment]:
     """Those of a kernel's module, and those in or above its function or its `spirv.EntryPoint`.
 
-    The only entry point of a module has every comment in that module.
+    The only kernel of a module has every comment in it. Among several, one that is near none is a stray.
     """
     module = function.module
     assert module is not None
-    found, inside = (
-        module_comments(module, comments),
-        [c for c in comments if module.line < c.line < module.end.line],
-    )
-    entries = entry_points(module) if inside else []
-    if not inside or {entry.function for entry in entries} == {function}:
+    found = module_comments(module, comments)
+    inside = [each for each in comments if module.line < each.line < module.end.line]
+    entries = {entry.op: entry.function for entry in entry_points(module)} if inside else {}
+    owners = {op: op for op in module.body if is_entry(op)} | entries if inside else {}
+    if len(set(owners.values())) < 2:
         return found + inside
-    own, first = {function, *(entry.op for entry in entries if entry.function is function)}, module.line
-    for op in module.body:
-        if op in own:
-            found += [each for each in inside if first < each.line <= op.end.line]
-        if op.name in ("spirv.func", "spirv.EntryPoint"):
-            first = op.end.line
+    stops = [op for op in module.body if op.name in ("spirv.func", "spirv.EntryPoint")]
+    for comment in inside:
+        stop = next((op for op in stops if comment.line <= op.end.line), None)
+        if stop not in owners or owners[stop] is function:
+            found.append(comment._replace(is_stray=stop not in owners))
     return found
 
 
@@ -116,6 +119,10 @@ def commented_request(comments: Iterable[Comment], folder: str = "") -> Request:
     request = Request()
     for comment in comments:
         try:
+            if comment.is_stray:
+                raise Refusal(
+                    "it belongs to no kernel; put it above the module, or above a kernel's function"
+                )
             words = shlex.shlex(comment.flags, posix=True)
             # A backslash is a part of a Windows path.
             words.whitespace_split, words.commenters, words.escape = True, "", ""

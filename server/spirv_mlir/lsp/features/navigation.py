@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from pathlib import PurePath
 from typing import Any
 
 from lsprotocol import types
@@ -16,9 +14,11 @@ from spirv_mlir.ide import providers
 from spirv_mlir.ide.names import definitions, occurrences
 from spirv_mlir.ide.rename import rename
 from spirv_mlir.ide.results import Link, Occurrence, RenameError
+from spirv_mlir.kernel.sources import source_file
 from spirv_mlir.lsp.features.registry import feature
 from spirv_mlir.lsp.open_file import OpenFile
 from spirv_mlir.lsp.protocol.transport import RequestFailed
+from spirv_mlir.lsp.protocol.uris import viewed_binary
 from spirv_mlir.lsp.turns import Urgency
 from spirv_mlir.text.interruption import pausing
 from spirv_mlir.text.positions import Position, Range
@@ -60,14 +60,8 @@ def _links_in(file: OpenFile, where: Range) -> Iterator[Link]:
 
 
 def _source_uri(file: OpenFile, name: str) -> str | None:
-    """A relative name is looked for beside the file, and then in each folder above it."""
-    # On Windows, a look at such a path would contact another machine.
-    if not name[:2].strip("/\\"):
-        return None
-    folders = [str(folder) for folder in PurePath(file.path).parents] if file.path else []
-    paths = [name] if os.path.isabs(name) else [os.path.join(folder, name) for folder in folders]
-    found = next(filter(os.path.isfile, paths), None)
-    return from_fs_path(os.path.normpath(found)) if found else None
+    found = source_file(name, file.path or viewed_binary(file.uri))
+    return from_fs_path(found) if found else None
 
 
 @feature(types.TEXT_DOCUMENT_REFERENCES)

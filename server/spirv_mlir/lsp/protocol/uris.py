@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from urllib.parse import unquote, urlsplit
 
 from pygls.uris import to_fs_path
 
@@ -15,6 +16,12 @@ def path_of(uri: str) -> str | None:
     """None for a buffer that has no file. Neovim calls an unnamed one `file://`."""
     path = to_fs_path(_LOCAL_HOST.sub("file:///", uri))
     return path if path and not path.endswith(("/", "\\")) else None
+
+
+def viewed_binary(uri: str) -> str | None:
+    """The file whose decoded text a read-only view shows. The view's URI has that file's as its query."""
+    query = unquote(urlsplit(uri).query)
+    return path_of(query) if query.startswith("file:") else None
 
 
 def folder_of(uri: str) -> str | None:

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from spirv_mlir.analysis.bindings import decorations_on, held_type, is_overlaid, slot_of
+from spirv_mlir.analysis.bindings import Slot, decorations_on, held_type, is_overlaid, slot_of
 from spirv_mlir.analysis.specialization import symbol_bits
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.attributes import StringAttr, SymbolRefAttr
+from spirv_mlir.ir.integers import wrapped
 from spirv_mlir.ir.layout import layout_of
 from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.kernel.names import Variable
@@ -161,6 +162,20 @@ def _restrictions(declared: Op | Value) -> tuple[str, ...]:
     return tuple(name for name in decorations_on(declared) if name in RESTRICTIONS)
 
 
+def _refuse_negative_numbers(variable: Variable, slot: Slot) -> None:
+    """MLIR takes them, and wraps them round to numbers that no device has room for."""
+    numbers = [("descriptor set", slot[0]), ("binding", slot[1])]
+    for type_ in variable.type.walk():
+        numbers += [("offset", member.offset or 0) for member in getattr(type_, "written", None) or ()]
+        numbers.append(("stride", getattr(type_, "stride", 0)))
+    for noun, number in numbers:
+        if wrapped(number, 32) < 0:
+            raise Refusal(
+                f"`{variable.name}` has the {noun} {wrapped(number, 32)}, which must not be negative",
+                variable.op,
+            )
+
+
 @effect("mlir.addressof")
 def _global_variable(site: Site) -> Effect:
     reference = site.form.get("variable", SymbolRefAttr)
@@ -177,6 +192,7 @@ def _global_variable(site: Site) -> Effect:
     if space == "PushConstant":
         return lambda batch: pointer_to(batch.host.push_constants(variable))
     if space in ("StorageBuffer", "Uniform", "CrossWorkgroup") and (slot := slot_of(declared)):
+        _refuse_negative_numbers(variable, slot)
         if not is_array_of_open_buffers(variable.type, layout_of(variable.type, variable.rules)):
             return lambda batch: pointer_to(batch.host.buffer(slot, variable, space), restrictions)
 
