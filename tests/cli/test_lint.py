@@ -75,6 +75,7 @@ def test_json_counts_characters_from_one(lint):
         "message",
         "related",
         "fixes",
+        "source",
     ]
     assert list(entry.values())[:6] == ["<stdin>", 2, 7, 2, 12, "error"]
 

@@ -22,6 +22,7 @@ void main() {
     values[t] = tile[t ^ sizes.shift].high * sizes.scale;%s
 }
 """
+OP_SOURCE = 3
 PUSH = ["--push", "shift=1,scale=2"]
 
 
@@ -41,9 +42,10 @@ def build(tmp_path, monkeypatch):
 
 def without_text(binary):
     """As a compiler that writes only the lines' numbers."""
-    text = spirv_mlir.deserialize(binary.read_bytes())
-    head, _, rest = text.partition(', text = "')
-    binary.write_bytes(spirv_mlir.serialize(head + "}]} {\n" + rest.partition("\n")[2]))
+    words, start = np.frombuffer(binary.read_bytes(), np.uint32), 5
+    while words[start] & 0xFFFF != OP_SOURCE:
+        start += words[start] >> 16
+    binary.write_bytes(np.delete(words, range(start, start + (words[start] >> 16))).tobytes())
     assert b"sizes.shift" not in binary.read_bytes()
 
 
@@ -108,6 +110,6 @@ def test_a_file_that_is_no_source_is_never_shown(build, capsys, tmp_path):
 
 def test_a_view_of_a_binary_knows_its_file(tmp_path):
     binary = tmp_path / "my k.spv"
-    query = binary.as_uri().replace("%", "%25").replace(":", "%3A")
-    assert viewed_binary(f"spirv-binary:/k.spv.mlir?{query}") == str(binary)
+    view = binary.as_uri().replace("file://", "spirv-mlir://4") + ".mlir"
+    assert viewed_binary(view) == str(binary)
     assert viewed_binary("untitled:Untitled-1") is None

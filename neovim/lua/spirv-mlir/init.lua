@@ -15,7 +15,8 @@ end
 
 function M.deserialize(target)
   server.execute('deserialize', target, nil, function(result, client)
-    local view = views.open_beside(vim.fs.basename(target.uri) .. '.mlir', 'mlir', true)
+    -- With the whole path in the view's name, the server finds the sources beside the binary.
+    local view = views.open_beside(target.uri:gsub('^%a[%w+.-]*:/*', '') .. '.mlir', 'mlir', true)
     views.fill(view, result.text)
     -- Neovim by itself attaches only to files.
     vim.lsp.buf_attach_client(view, client.id)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from pygls.uris import to_fs_path
 
@@ -19,9 +19,9 @@ def path_of(uri: str) -> str | None:
 
 
 def viewed_binary(uri: str) -> str | None:
-    """The file whose decoded text a read-only view shows. The view's URI has that file's as its query."""
-    query = unquote(urlsplit(uri).query)
-    return path_of(query) if query.startswith("file:") else None
+    """The file whose decoded text a read-only view shows. The view's path is that file's, with `.mlir`."""
+    path = urlsplit(uri).path
+    return path_of(f"file://{path.removesuffix('.mlir')}") if path.startswith("/") else None
 
 
 def folder_of(uri: str) -> str | None:
