@@ -77,13 +77,13 @@ class History:
         self._events: list[Event] = []
         self._forgotten = 0
         # Each batch's workgroups, and the time of its first event.
-        self._batches: list[tuple[range, int]] = []
+        self._batches: list[tuple[Sequence[int], int]] = []
 
     @property
     def now(self) -> int:
         return self._forgotten + len(self._events)
 
-    def start(self, groups: range) -> None:
+    def start(self, groups: Sequence[int]) -> None:
         self._batches.append((groups, self.now))
 
     def add(self, event: Event) -> None:
@@ -94,8 +94,8 @@ class History:
         if time > self._forgotten:
             del self._events[: time - self._forgotten]
             self._forgotten = time
-            while len(self._batches) > 1 and self._batches[1][1] <= time:
-                del self._batches[0]
+        while len(self._batches) > 1 and self._batches[1][1] <= time:
+            del self._batches[0]
 
     def distance(self, one: tuple[int, int], other: tuple[int, int]) -> int:
         """Between two invocations, each given as its workgroup and lane."""
@@ -165,7 +165,13 @@ class _Trail:
     def follow(
         self, groups: Sequence[int] | None, between: Sequence[Visit], changed: Mapping[Op, Sync]
     ) -> bool:
-        first, later = self._first, list(reversed(between))
+        # An atomic makes a write available before it releases, and visible after it acquires.
+        visits = [
+            visit._replace(time=visit.time + delay)
+            for visit in between
+            for delay in ((0,) if visit.access.atomic_scope is None else (0, 1))
+        ]
+        first, later = self._first, sorted(visits, key=lambda visit: visit.time)[::-1]
         if first.access.is_private or self._second.access.is_private:
             return False
         # After a read, nothing needs to be made available or visible.

@@ -42,25 +42,27 @@ def settles(barrier: Sync, memory: int, fence: Sync | None = None) -> int:
 class MemoryModel:
     def __init__(self, function: Op) -> None:
         ops = [op for each in functions_reached_from(function) for op in each.walk() if op.form.spec]
-        self._syncs = {(op, False): sync_of(op) for op in ops if is_barrier(op) or is_atomic(op)}
+        atomics = [op for op in ops if is_atomic(op)]
+        self._is_vulkan = declared_model(function) == "Vulkan"
+        self._syncs: dict[tuple[Op, bool], Sync] = {}
         self._accesses: dict[tuple[Op, int, bool], Access] = {}
-        self._barriers = {sync for (op, _), sync in self._syncs.items() if not is_atomic(op)}
-        atomics = [op for op, _ in self._syncs if is_atomic(op)]
-        accesses = {self.access(op, memory, writes) for op in atomics for memory, writes in _uses(op)}
-        if declared_model(function) == "Vulkan":
-            accesses |= {self.access(op, memory, writes) for op in ops for memory, writes in _uses(op)}
+        self._barriers = {self.sync(op) for op in ops if is_barrier(op)}
+        syncs = self._barriers | {self.sync(op, failed) for op in atomics for failed in (False, True)}
+        # An update that neither acquires nor has its result used tells its invocation nothing.
+        telling = [op for op in atomics if op.results and (op.results[0].uses or self._is_meant_to_read(op))]
+        through = sum({memory for op in telling for memory, _ in _uses(op)})
+        carriers = [sync for sync in syncs if self._may_work_through(sync, through)]
+        # Whether an atomic may carry an order, or falls short of that by one side.
+        self.hands_over = bool(carriers)
+        self.hands_over_between_groups = self.hands_over and bool(through & BUFFERS)
+        accesses = {self.access(op, *use) for op in (ops if self._is_vulkan else atomics) for use in _uses(op)}
         loose = [access for access in accesses if not self.is_plain(access)]
-        syncs = {*self._syncs.values(), *(self.sync(op, failed=True) for op in atomics)}
         # Whether it matters which invocations share a subgroup.
         self.has_subgroup_scope = any(SUBGROUP in (sync.execution, sync.scope) for sync in syncs) or any(
-            access.atomic_scope == INVOCATION for access in accesses
+            access.coherence == SUBGROUP for access in accesses
         )
         # The kinds of memory that have accesses which are not plain.
         self.loose_memories = sum({access.memory for access in loose})
-        # Whether an atomic may carry an order, or falls short of that by one side.
-        atomic_memories = sum({access.memory for access in accesses if access.atomic_scope is not None})
-        carriers = [sync for sync in syncs if self._may_work_through(sync, atomic_memories)]
-        self.hands_over = bool(carriers)
         # The kinds of memory in which two accesses may be ordered though no barrier has settled the first.
         self.intricate_memories = sum({access.memory for access in loose if not access.is_private})
         for sync in syncs:
@@ -69,20 +71,20 @@ class MemoryModel:
                 self.intricate_memories |= sync.memories
         if self.hands_over:
             # An atomic that releases is itself ordered, whatever memory it names.
-            self.intricate_memories |= atomic_memories
+            self.intricate_memories |= through
 
-    def _may_work_through(self, sync: Sync, atomic_memories: int) -> bool:
-        if not (sync.memories and atomic_memories and (sync.releases or sync.acquires)):
+    def _is_meant_to_read(self, atomic: Op) -> bool:
+        return self.sync(atomic).acquires or not any(use.writes for use in pointer_uses(atomic))
+
+    def _may_work_through(self, sync: Sync, memories: int) -> bool:
+        """Whether a barrier or an atomic may release or acquire by way of atomics in these kinds of memory."""
+        if not (sync.memories and memories and (sync.releases or sync.acquires)):
             return False
-        if sync not in self._barriers:
+        if not sync.execution:
             return True
         # Within its execution scope, a control barrier has nothing to gain from an atomic.
-        reach = (
-            sync.scope
-            if sync.memories & BUFFERS and atomic_memories & BUFFERS
-            else min(sync.scope, WORKGROUP)
-        )
-        return bool(sync.memories & atomic_memories) and (reach > sync.execution or reach == DEVICE)
+        widest = DEVICE if sync.memories & memories & BUFFERS else WORKGROUP
+        return bool(sync.memories & memories) and min(sync.scope, widest) > sync.execution
 
     def sync(self, op: Op, failed: bool = False) -> Sync:
         if (op, failed) not in self._syncs:
@@ -90,6 +92,9 @@ class MemoryModel:
         return self._syncs[op, failed]
 
     def access(self, op: Op, memory: int, writes: bool) -> Access:
+        if not (self._is_vulkan or self.hands_over_between_groups or is_atomic(op)):
+            # `Coherent` would make no difference, and takes time to look for.
+            return Access(memory, not writes, writes, WORKGROUP)
         if (op, memory, writes) not in self._accesses:
             self._accesses[op, memory, writes] = access_of(op, memory, writes)
         return self._accesses[op, memory, writes]
@@ -100,6 +105,10 @@ class MemoryModel:
             return not access.is_private
         naming = [barrier for barrier in self._barriers if barrier.memories & access.memory]
         return all(barrier.makes_available and barrier.makes_visible for barrier in naming)
+
+    def is_forgotten_when_settled(self, memory: int) -> bool:
+        """Whether no later access can race with those that a barrier has settled in all workgroups so far."""
+        return not memory & self.loose_memories and not (memory == BUFFERS and self.hands_over_between_groups)
 
 
 def _uses(op: Op) -> list[tuple[int, bool]]:

@@ -58,6 +58,11 @@ class Access(NamedTuple):
     is_private: bool = False
     atomic_scope: int | None = None
 
+    @property
+    def is_store(self) -> bool:
+        """Two of these that store the same value are no race."""
+        return self.writes and self.atomic_scope is None
+
     def conflicts_from(self, other: Access) -> int | None:
         """The least distance at which the two race unless they are ordered. None if they never do."""
         if not self.writes and not other.writes:
