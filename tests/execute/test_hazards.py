@@ -36,7 +36,8 @@ def run(tmp_path):
 
 
 LOCK = "while (atomicCompSwap(data[0], 0, 1) != 0) {} memoryBarrierBuffer(); data[1] += 1; memoryBarrierBuffer(); atomicExchange(data[0], 0);"
-LAST = "if (id == 0) { data[2 + gl_WorkGroupID.x] = 5; %s if (atomicAdd(data[0], 1) == 3) data[1] = data[2] + data[3] + data[4] + data[5]; }"
+LAST = "if (id == 0) { data[2 + gl_WorkGroupID.x] = 5; %s if (atomicAdd(data[0], 1) == 3) { %s data[1] = data[2] + data[3] + data[4] + data[5]; } }"
+FENCE = "memoryBarrierBuffer();"
 CASES = {
     "read after write": ("tile[id] = id; data[id] = tile[63 - id];", 1, "data-race"),
     "write after read": ("tile[id] = 1; barrier(); data[id] = tile[63 - id]; tile[id] = 2;", 1, "data-race"),
@@ -59,8 +60,9 @@ CASES = {
     "an atomic and a load": ("atomicAdd(data[0], 1); tile[id] = data[0];", 1, "data-race"),
     "a lock": (LOCK, 2, ""),
     "a lock before a barrier": (LOCK + "barrier();", 1, ""),
-    "the last workgroup sums": (LAST % "memoryBarrierBuffer();", 4, ""),
-    "the last workgroup sums too soon": (LAST % "", 4, "data-race"),
+    "the last workgroup sums": (LAST % (FENCE, FENCE), 4, ""),
+    "the last workgroup sums too soon": (LAST % ("", FENCE), 4, "data-race"),
+    "the last workgroup sums without acquiring": (LAST % (FENCE, ""), 4, "data-race"),
     "a barrier in a branch": ("if (id < 32) barrier();", 1, "divergent-barrier"),
     "a barrier in an uneven loop": ("for (uint i = 0; i < id; i++) barrier();", 1, "divergent-barrier"),
     "a barrier after break and continue": ("for (uint i = 0; i < 9; i++) { if (i == id) break; if (i < id / 2) continue; data[id]++; } barrier();", 1, ""),

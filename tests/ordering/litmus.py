@@ -10,7 +10,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import spirv_mlir
-from tests.ordering.programs import BUFFER, DEVICE, SUBGROUP, TILE, WORKGROUP, Program, Step, kernel_of, racing_steps
+from tests.ordering.programs import (
+    BUFFER,
+    DEVICE,
+    SUBGROUP,
+    TILE,
+    WORKGROUP,
+    Program,
+    Step,
+    kernel_of,
+    racing_steps,
+)
 from tests.ordering.reference import Execution
 
 _SCOPES = {"scopesg": SUBGROUP, "scopewg": WORKGROUP, "scopeqf": DEVICE, "scopedev": DEVICE}
@@ -71,13 +81,21 @@ def _step(program, invocations, flags, words, storages, cells):
     if "cbar" in flags:
         if scope == DEVICE:
             raise NoKernel("a control barrier between workgroups")
-        return replace(step, kind="barrier", execution=scope, invocations=program.around(invocations[0], scope))
+        return replace(
+            step, kind="barrier", execution=scope, invocations=program.around(invocations[0], scope)
+        )
     if "membar" in flags:
         return step
-    kind = "exchange" if "rmw" in flags or flags >= {"ld", "st"} else "atomic " * ("atom" in flags) + ("load" if "ld" in flags else "store")
+    kind = (
+        "exchange"
+        if "rmw" in flags or flags >= {"ld", "st"}
+        else "atomic " * ("atom" in flags) + ("load" if "ld" in flags else "store")
+    )
     storage = storages["sc0" if "sc0" in flags else "sc1"]
     is_private = not flags & {"atom", "rmw", "av", "vis", "nonpriv"}
-    return replace(step, kind=kind, storage=storage, cell=cells.setdefault(words[0], len(cells)), is_private=is_private)
+    return replace(
+        step, kind=kind, storage=storage, cell=cells.setdefault(words[0], len(cells)), is_private=is_private
+    )
 
 
 def program_of(text):
@@ -102,7 +120,9 @@ def program_of(text):
 
 def races_by_verdict(text):
     """What the test says, for a device with availability chains."""
-    verdicts = [line for line in text.splitlines() if line.startswith("SATISFIABLE") and "NOCHAINS" not in line]
+    verdicts = [
+        line for line in text.splitlines() if line.startswith("SATISFIABLE") and "NOCHAINS" not in line
+    ]
     if not any("#dr" in line for line in verdicts):
         raise NoKernel("no verdict on races, only on an outcome that cannot happen")
     return any("#dr>0" in line for line in verdicts)
@@ -121,13 +141,17 @@ def main(folder):
             wanted = races_by_verdict(text)
             program, is_moved = program_of(text)
             if bool(Execution(program).races()) != wanted:
-                raise NoKernel("another verdict once its flag is in a buffer" if is_moved else "THE REFERENCE DIFFERS")
+                raise NoKernel(
+                    "another verdict once its flag is in a buffer" if is_moved else "THE REFERENCE DIFFERS"
+                )
         except NoKernel as reason:
             counts[f"left out: {reason}"] += 1
             print(f"{path.stem}: {reason}")
             continue
         agrees = races_in_run(program) == wanted
-        counts[f"{'racing' if wanted else 'sound'}{', flag moved' * is_moved}: {'agree' if agrees else 'DIFFER'}"] += 1
+        counts[
+            f"{'racing' if wanted else 'sound'}{', flag moved' * is_moved}: {'agree' if agrees else 'DIFFER'}"
+        ] += 1
         if not agrees:
             print(f"{path.stem}: differs")
     for label, count in sorted(counts.items()):

@@ -10,7 +10,12 @@ TILE, BUFFER = "Workgroup", "StorageBuffer"
 WORDS = {TILE: "WorkgroupMemory", BUFFER: "UniformMemory"}
 BOTH = frozenset(WORDS)
 CELLS = 8
-_SCOPES = {0: ("Invocation", 4), SUBGROUP: ("Subgroup", 3), WORKGROUP: ("Workgroup", 2), DEVICE: ("Device", 1)}
+_SCOPES = {
+    0: ("Invocation", 4),
+    SUBGROUP: ("Subgroup", 3),
+    WORKGROUP: ("Workgroup", 2),
+    DEVICE: ("Device", 1),
+}
 ATOMICS = ("atomic load", "atomic store", "exchange", "compare-exchange")
 BARRIERS = ("fence", "barrier")
 
@@ -54,7 +59,11 @@ class Program:
 
 
 def _semantics(step):
-    order = "AcquireRelease" if step.acquires and step.releases else "Acquire" * step.acquires + "Release" * step.releases
+    order = (
+        "AcquireRelease"
+        if step.acquires and step.releases
+        else "Acquire" * step.acquires + "Release" * step.releases
+    )
     flags = ["MakeAvailable"] * step.makes_available + ["MakeVisible"] * step.makes_visible
     return "|".join([order, *sorted(WORDS[each] for each in step.classes), *flags]) if order else "None"
 
@@ -88,7 +97,11 @@ def _instruction(step, n, is_vulkan):
 
 def _lines_of(step, n, is_vulkan):
     """Each write stores a number of its own, since two stores of one value are no race."""
-    base = f"%data[%zero, %cell{n}] : !data, i32, i32" if step.storage == BUFFER else f"%tile[%cell{n}] : !tile, i32"
+    base = (
+        f"%data[%zero, %cell{n}] : !data, i32, i32"
+        if step.storage == BUFFER
+        else f"%tile[%cell{n}] : !tile, i32"
+    )
     return f"""\
     %cell{n} = spirv.Constant {step.cell} : i32
     %p{n} = spirv.AccessChain {base} -> !spirv.ptr<i32, {step.storage}>
@@ -179,7 +192,9 @@ class _Generator:
         )  # fmt: skip
 
     def access(self, invocation):
-        kind = self.random.choice(["load", "load", "store", "store", *ATOMICS[: 4 * self.errs() * self.with_atomics]])
+        kind = self.random.choice(
+            ["load", "load", "store", "store", *ATOMICS[: 4 * self.errs() * self.with_atomics]]
+        )
         invocations = self.who(invocation) if kind == "load" and self.errs() else (invocation,)
         step = Step(kind, invocations, BUFFER if kind == "compare-exchange" else self.storage)
         if kind in ATOMICS:
@@ -188,7 +203,10 @@ class _Generator:
             return step
         if self.errs():
             return replace(step, is_private=self.random.random() < 0.5)
-        return replace(step, scope=0 if self.in_semantics else self.scope(DEVICE if self.storage == BUFFER else WORKGROUP))
+        return replace(
+            step,
+            scope=0 if self.in_semantics else self.scope(DEVICE if self.storage == BUFFER else WORKGROUP),
+        )
 
     def fence(self, invocation, distance, releases, *classes):
         both = self.random.random() < 0.5
@@ -197,7 +215,9 @@ class _Generator:
 
     def through_barrier(self, giver, taker, distance):
         execution = min(self.scope(distance), WORKGROUP)
-        barrier = Step("barrier", self.program.around(giver, execution), scope=self.scope(distance), execution=execution)
+        barrier = Step(
+            "barrier", self.program.around(giver, execution), scope=self.scope(distance), execution=execution
+        )
         releases, acquires = (self.random.random() < 0.7 for _ in range(2))
         before = [] if releases else [self.fence(giver, distance, True)]
         after = [] if acquires or self.errs() else [self.fence(taker, distance, False)]
@@ -229,7 +249,9 @@ class _Generator:
 
     def anyone(self):
         is_local = self.storage == TILE or not self.with_atomics
-        return self.random.randrange(self.program.size * (1 if is_local and not self.errs() else self.program.groups))
+        return self.random.randrange(
+            self.program.size * (1 if is_local and not self.errs() else self.program.groups)
+        )
 
     def generate(self):
         holder = self.anyone()
@@ -240,7 +262,9 @@ class _Generator:
             by_atomic = self.with_atomics and (distance == DEVICE or self.random.random() < 0.4)
             steps += (self.through_atomic if by_atomic else self.through_barrier)(holder, taker, distance)
             holder = taker
-            steps += [self.access(holder) for _ in range(self.random.choice([0, 0, 1] if left else [1, 1, 2]))]
+            steps += [
+                self.access(holder) for _ in range(self.random.choice([0, 0, 1] if left else [1, 1, 2]))
+            ]
         if self.errs():
             steps.insert(self.random.randrange(len(steps)), steps.pop(self.random.randrange(len(steps))))
         return replace(self.program, steps=tuple(steps))

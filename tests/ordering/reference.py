@@ -75,7 +75,11 @@ class Execution:
             for invocation in step.invocations:
                 event = Event(number, step, invocation)
                 if not event.is_barrier:
-                    event.location = (step.storage, step.cell, step.storage == TILE and invocation // program.size)
+                    event.location = (
+                        step.storage,
+                        step.cell,
+                        step.storage == TILE and invocation // program.size,
+                    )
                     event.reads = step.kind not in ("store", "atomic store")
                     event.source = last.get(event.location) if event.reads else None
                     fails = step.kind == "compare-exchange" and event.source
@@ -108,7 +112,12 @@ class Execution:
     def meetings(self):
         """Each pair of invocations' events of one control barrier."""
         barriers = [event for event in self.events if event.step.kind == "barrier"]
-        return [(c, d) for c in barriers for d in barriers if c.number == d.number and self.distance(c, d) <= c.step.execution]
+        return [
+            (c, d)
+            for c in barriers
+            for d in barriers
+            if c.number == d.number and self.distance(c, d) <= c.step.execution
+        ]
 
     def is_full_legacy_fence(self, event):
         return self.is_legacy and event.is_barrier and event.releases and event.acquires
@@ -133,13 +142,17 @@ class Execution:
                 # Under GLSL450, a workgroup that meets at a control barrier acts as one towards the others.
                 givers = [
                     a for a in releases
-                    if a is write or a.is_barrier and storage in a.classes
-                    and (before(a, write) or self.is_full_legacy_fence(a) and a.step.scope == DEVICE and meet(a, write))
+                    if a is write or (a.is_barrier and storage in a.classes
+                    and (before(a, write) or (self.is_full_legacy_fence(a) and a.step.scope == DEVICE and meet(a, write))))
                 ]  # fmt: skip
                 for a in givers:
                     for b in acquires:
                         shares = self.is_legacy and is_wide and a.step.scope == b.step.scope == DEVICE
-                        takes = b.is_barrier and storage in b.classes and (before(read, b) or (shares and meet(read, b)))
+                        takes = (
+                            b.is_barrier
+                            and storage in b.classes
+                            and (before(read, b) or (shares and meet(read, b)))
+                        )
                         if (b is read or takes) and self.in_scope(a, b):
                             yield a, b
 
@@ -154,7 +167,9 @@ class Execution:
         for a in filter(self.is_full_legacy_fence, self.events):
             for c, d in self.meetings():
                 if storage in a.classes and self.precedes_or_is(a, c) and self.distance(a, d) <= a.step.scope:
-                    pairs |= {(a, b) for b in self.events if self.precedes_or_is(d, b) and b.concerns(storage)}
+                    pairs |= {
+                        (a, b) for b in self.events if self.precedes_or_is(d, b) and b.concerns(storage)
+                    }
         return _closure(pairs)
 
     def _operations(self, access, is_availability):
@@ -163,7 +178,11 @@ class Execution:
             in_semantics = event.step.makes_available if is_availability else event.step.makes_visible
             if in_semantics and access.step.storage in event.classes:
                 yield event, event.step.scope
-            if event.location == access.location and event.coherence and (event.writes if is_availability else event.reads):
+            if (
+                event.location == access.location
+                and event.coherence
+                and (event.writes if is_availability else event.reads)
+            ):
                 yield event, event.coherence
 
     def _chain_ends(self, access, is_availability):
@@ -173,7 +192,11 @@ class Execution:
         def in_order(near, far):
             return near is far or ((near, far) if is_availability else (far, near)) in self.happens_before
 
-        ends = [(event, scope) for event, scope in operations if event.invocation == access.invocation and in_order(access, event)]
+        ends = [
+            (event, scope)
+            for event, scope in operations
+            if event.invocation == access.invocation and in_order(access, event)
+        ]
         for near, reach in ends:
             ends += [
                 (far, scope) for far, scope in operations
@@ -193,7 +216,9 @@ class Execution:
                 return True
             for visible, scope in self._chain_ends(y, False) if y.reads else ():
                 domain = max(self.distance(x, y), self.distance(y, visible))
-                if domain <= min(reach, scope) and (available is visible or (available, visible) in self.happens_before):
+                if domain <= min(reach, scope) and (
+                    available is visible or (available, visible) in self.happens_before
+                ):
                     return True
         return False
 

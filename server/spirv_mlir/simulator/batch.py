@@ -34,6 +34,8 @@ class Access(NamedTuple):
     active: Array
     pointer: Pointer
     bits: Array | None = None
+    # For a compare-exchange: the invocations that find another value, and so only read.
+    failed: Array | None = None
 
     def offset_of(self, cell: int) -> int:
         """The first byte in `memory` of one of the `cells`."""

@@ -74,8 +74,6 @@ def _shortfall(gap: Gap, op: Op) -> str:
 def _access_reasons(gap: Gap, variable: Variable) -> Iterator[str]:
     if narrow := _ops_missing(gap, [Missing.ATOMIC_SCOPE]):
         yield f"two atomics this far apart both need the scope `{_scope_name(gap, narrow[0])}`"
-    if _ops_missing(gap, [Missing.NON_PRIVATE]):
-        yield "under the Vulkan memory model only accesses with `NonPrivatePointer` are ordered"
     for op in _ops_missing(gap, _COHERENCE):
         if declared_model(op) != "Vulkan":
             yield f"`{variable.name}` is not `Coherent`"
@@ -92,11 +90,15 @@ def reason_for(gap: Gap, variable: Variable) -> str:
     if not gap.is_linked:
         is_apart = gap.distance == DEVICE
         reasons.append("nothing orders two workgroups" if is_apart else "no barrier stands between them")
+    if _ops_missing(gap, [Missing.NON_PRIVATE]):
+        reasons.append("the Vulkan memory model orders only accesses that have `NonPrivatePointer`")
     ops = _synchronizers(gap)
     for op in ops:
         noun = "atomic" if is_atomic(op) else "barrier"
         is_only = sum(is_atomic(other) == is_atomic(op) for other in ops) == 1
         reasons.append(f"{'the' if is_only else 'one'} {noun} between them {_shortfall(gap, op)}")
+    if gap.side and gap.distance == DEVICE and not _ops_missing(gap, [gap.side]):
+        reasons[-1] += f", so nothing {_SEMANTICS[gap.side].lower()}s"
     return "; ".join([*reasons, *_access_reasons(gap, variable)])
 
 

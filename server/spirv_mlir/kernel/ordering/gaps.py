@@ -45,6 +45,8 @@ class Gap(NamedTuple):
     memory: int
     is_linked: bool = False
     lacks: tuple[Lack, ...] = ()
+    # `RELEASE` or `ACQUIRE`, where all that is lacking in barriers and atomics is on that side.
+    side: Missing | None = None
 
 
 def _access_lacks(first: Visit, second: Visit, distance: int) -> Iterator[Lack]:
@@ -109,11 +111,13 @@ def gap_between(history: History, first: Visit, second: Visit, between: Sequence
     events = {event.op: event for _, event, _ in history.events(first.time, groups)}
     of_accesses = list(dict.fromkeys(_access_lacks(first, second, distance)))
 
-    def suffice(lacks: Sequence[Lack]) -> bool:
+    def suffice(lacks: Sequence[Lack], side: Missing | None = None) -> bool:
         changed: dict[Op, Sync] = {}
         for lack in lacks:
             if lack not in of_accesses:
                 changed[lack.op] = _mended_sync(changed.get(lack.op, events[lack.op].sync), lack, distance)
+        for op, sync in changed.items() if side else ():
+            changed[op] = sync._replace(releases=side is Missing.RELEASE, acquires=side is Missing.ACQUIRE)
         one, other = (each._replace(access=_mended_access(each, lacks, distance)) for each in (first, second))
         return history.orders_directly(one, other, between, changed)
 
@@ -134,5 +138,6 @@ def gap_between(history: History, first: Visit, second: Visit, between: Sequence
                 lacks = without(lacks, spared)
             for spared in [[lack] for lack in lacks]:
                 lacks = without(lacks, spared)
-            return Gap(distance, memory, True, tuple(lacks))
+            sides = [side for side in (Missing.RELEASE, Missing.ACQUIRE) if suffice(lacks, side)]
+            return Gap(distance, memory, True, tuple(lacks), sides[0] if len(sides) == 1 else None)
     return Gap(distance, memory, False, tuple(of_accesses) if distance < DEVICE else ())

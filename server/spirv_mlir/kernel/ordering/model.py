@@ -55,7 +55,9 @@ class MemoryModel:
         # Whether an atomic may carry an order, or falls short of that by one side.
         self.hands_over = bool(carriers)
         self.hands_over_between_groups = self.hands_over and bool(through & BUFFERS)
-        accesses = {self.access(op, *use) for op in (ops if self._is_vulkan else atomics) for use in _uses(op)}
+        accesses = {
+            self.access(op, *use) for op in (ops if self._is_vulkan else atomics) for use in _uses(op)
+        }
         loose = [access for access in accesses if not self.is_plain(access)]
         # Whether it matters which invocations share a subgroup.
         self.has_subgroup_scope = any(SUBGROUP in (sync.execution, sync.scope) for sync in syncs) or any(
@@ -77,7 +79,7 @@ class MemoryModel:
         return self.sync(atomic).acquires or not any(use.writes for use in pointer_uses(atomic))
 
     def _may_work_through(self, sync: Sync, memories: int) -> bool:
-        """Whether a barrier or an atomic may release or acquire by way of atomics in these kinds of memory."""
+        """Whether a barrier or an atomic may release or acquire through atomics in these memories."""
         if not (sync.memories and memories and (sync.releases or sync.acquires)):
             return False
         if not sync.execution:

@@ -101,15 +101,19 @@ def _in_turn(
     return results[0], results[1], results[2]
 
 
+def _announce(batch: Batch, access: Access) -> None:
+    for tell in batch.events.access if access.memory.is_shared else ():
+        tell(batch, access)
+
+
 def _apply(batch: Batch, leaf: Leaf, update: Update | None, target: Target, operands: list[Array]) -> Held:
     memory, pointer, active = target
     cells, storage = leaf.cells(memory, pointer.offset, pointer.alignment), memory.storage
     kind = AccessKind.ATOMIC_WRITE if update else AccessKind.ATOMIC_READ
     access = Access(kind, memory, pointer.offset, cells, active, pointer)
-    for tell in batch.events.access if memory.is_shared else ():
-        tell(batch, access)
     found = leaf.value(*read(batch, memory, cells, active))
     if update is None:
+        _announce(batch, access)
         return found
     overwrites = batch.instruction.form.name in OVERWRITING_ATOMICS
     if found.undefined is not None and not overwrites:
@@ -117,6 +121,7 @@ def _apply(batch: Batch, leaf: Leaf, update: Update | None, target: Target, oper
     groups, size = storage.owners
     owner = (np.arange(batch.groups).reshape(-1, 1) % groups) * size + batch.local_ids % size
     seen, left, is_last = _in_turn(batch, update, owner << 32 | pointer.offset, active, found.data, operands)
+    _announce(batch, access._replace(failed=seen != operands[1]) if update is _compare_exchange else access)
     bits, _ = leaf.contents(Held(left), storage.unit)
     storage.write(cells, is_last, bits, None)
     for tell in batch.events.after_write if memory.is_shared else ():

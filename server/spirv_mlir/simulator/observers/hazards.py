@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirv_mlir.simulator.batch import Observer
 from spirv_mlir.simulator.observers.divergence import Divergences
-from spirv_mlir.simulator.observers.races import Races
+from spirv_mlir.simulator.observers.races.observer import Races
 from spirv_mlir.simulator.observers.restrictions import Restrictions
 from spirv_mlir.simulator.observers.undefined import UndefinedUses
 
