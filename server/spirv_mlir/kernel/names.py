@@ -94,13 +94,14 @@ class Variable(NamedTuple):
     @property
     def name(self) -> str:
         """A block without a name goes by that of its only member, or else of its type."""
-        if self.label or not self._is_anonymous_block():
+        if self.label or not self.is_anonymous_block:
             return self.label or name_of(self.declared)
         assert isinstance(self.type, t.StructType)
         first, *others = member_names(_module_of(self.declared), self.type)
         return self.type.name or first if others else first
 
-    def _is_anonymous_block(self) -> bool:
+    @property
+    def is_anonymous_block(self) -> bool:
         return (
             isinstance(self.declared, Op)
             and isinstance(self.type, t.StructType)
@@ -122,7 +123,7 @@ class Variable(NamedTuple):
     def element(self, offset: int, reached: t.Type | None = None) -> str:
         """The name of the scalar at a byte offset, or of the part there that has the type `reached`."""
         path = self.path(offset, reached)
-        if not self.label and self._is_anonymous_block() and path.startswith("."):
+        if not self.label and self.is_anonymous_block and path.startswith("."):
             return path[1:]
         return self.name + path
 

@@ -99,9 +99,12 @@ def _rank(refused: tuple[str, Op]) -> tuple[bool, Position]:
 
 
 class Compiled:
-    """Raises `Refusal`, naming every kind of op that cannot be simulated."""
+    """Raises `Refusal`, naming every kind of op that cannot be simulated.
 
-    def __init__(self, function: Op, spec: Specialization, subgroup_size: int) -> None:
+    The `kept` registers hold each invocation's last value to the end, for a debugger to read.
+    """
+
+    def __init__(self, function: Op, spec: Specialization, subgroup_size: int, kept: frozenset[int]) -> None:
         self.program = program = program_of(function, spec)
         self._site = Site(
             function,
@@ -119,6 +122,8 @@ class Compiled:
             )
         )
         self.lives = self._lives()
+        for register in kept:
+            self.lives[register] = int(Life.ESCAPING)
         self._built: dict[object, Effect] = {}
         self._refused: dict[str, Op] = {}
         # The registers that hold the same whenever they are set: constants, built-ins and push constants.
@@ -224,4 +229,4 @@ def _built(site: Site) -> Effect:
 
 @function_query
 def compiled(function: Op, spec: Specialization, subgroup_size: int) -> Compiled:
-    return Compiled(function, spec, subgroup_size)
+    return Compiled(function, spec, subgroup_size, frozenset())

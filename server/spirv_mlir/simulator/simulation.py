@@ -13,7 +13,7 @@ from spirv_mlir.kernel.findings import Findings
 from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.simulator.batch import Batch, Events, Observer
-from spirv_mlir.simulator.compiling import compiled
+from spirv_mlir.simulator.compiling import Compiled, compiled
 from spirv_mlir.simulator.machine import Machine
 from spirv_mlir.simulator.memory.host import Binding, HostMemory
 from spirv_mlir.simulator.memory.made_up import DataMaker, made_up_bytes
@@ -43,6 +43,7 @@ class Simulation:
     It changes the allocations of its `bindings`, and makes up the buffers that it lacks. Workgroups run in
     batches whose size follows from the launch alone, so a launch plays the same way whoever watches it.
     With a `sample`, only those workgroups run. One that passes `max_steps` counts as endless.
+    The `kept` registers are never cleared, which may make the batches smaller.
     """
 
     def __init__(
@@ -55,10 +56,12 @@ class Simulation:
         make_up: DataMaker = made_up_bytes,
         sample: Sequence[int] | None = None,
         max_steps: int | None = None,
+        kept: frozenset[int] = frozenset(),
     ) -> None:
         _check_limits(launch)
         self.launch, self.observers, self._max_steps = launch, list(observers), max_steps or maxsize
-        self.compiled = compiled(launch.function, launch.spec, launch.subgroup_size)
+        kernel = launch.function, launch.spec, launch.subgroup_size
+        self.compiled = Compiled(*kernel, kept) if kept else compiled(*kernel)
         self.program = self.compiled.program
         self.host = HostMemory(launch, bindings, aliases, make_up)
         self.host.written = self.program.written_slots

@@ -69,6 +69,7 @@ class _Lowering:
         self.prologue, self._current = Block(), Block()
         self.prologue.edges.append(Edge(self._current))
         self.blocks = [self.prologue, self._current]
+        self.frames: dict[tuple[Op, ...], _Frame] = {}
         self._hoisted: dict[object, int] = {}
         self._open: list[Op] = []
         self._op_count = 0
@@ -80,6 +81,7 @@ class _Lowering:
         if len(self._open) > _MAX_DEPTH:
             raise Refusal(f"calls and regions nest more than {_MAX_DEPTH} deep here", holder)
         self._open.append(holder)
+        self.frames[frame.calls] = frame
         first, *others = _block_order(holder)
         lowered = {block: frame.block(block.arguments) for block in others}
         if holder.name == "spirv.mlir.loop" and others:
@@ -223,4 +225,4 @@ def program_of(function: Op, specialization: Specialization) -> Program:
         lowering.prologue.instructions.append(argument)
     lowering.add_region(function, frame)
     blocks = _close_loops(lowering.blocks, lowering.registers)
-    return Program(function, blocks, next(lowering.registers))
+    return Program(function, blocks, next(lowering.registers), lowering.frames)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -15,6 +15,8 @@ from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.ir.types import PointerType
 from spirv_mlir.kernel.rules import BUFFER_STORAGE
 from spirv_mlir.spec.effects import accesses
+
+Frames = Mapping[tuple[Op, ...], Mapping[Value, int]]
 
 
 class Kind(Enum):
@@ -123,10 +125,14 @@ class Block:
 
 
 class Program:
-    """The first block makes the constants, the addresses of globals and the arguments, for everyone."""
+    """The first block makes the constants, the addresses of globals and the arguments, for everyone.
 
-    def __init__(self, function: Op, blocks: list[Block], register_count: int) -> None:
+    `frames` has the register of each value, for each chain of calls.
+    """
+
+    def __init__(self, function: Op, blocks: list[Block], register_count: int, frames: Frames) -> None:
         self.function, self.blocks, self.register_count = function, blocks, register_count
+        self.frames = frames
 
     @cached_property
     def instructions(self) -> list[Instruction]:
