@@ -150,9 +150,12 @@ def test_a_damaged_folder_is_refused(prepared, tmp_path, name, words, capsys):
         (["--measure", "."], "has no tuning.json"),
         ([], "name a FILE"),
         (["MODEL", "--all", "--list"], "`--list` takes one kernel"),
-        (["MODEL", "--all", "--input", "4xf32"], "`@main` takes 4 arguments, not 1"),
-        (["MODEL", "--all", "--input", "a.npy"], "a file is written `@a.npy`"),
-        (["MODEL", "--all", "--function", "mian"], "there is no function `mian`; the file has `@main`"),
+        (["MODEL", "--all", "--input", "4xf32"], "input 1 is missing: `@main` takes 4 inputs"),
+        (["MODEL", "--all", "--input", "@a.npy"], "a.npy: cannot read it"),
+        (
+            ["MODEL", "--all", "--function", "mian"],
+            "there is no public function `mian`; give `--function` `main`",
+        ),
     ],
 )
 def test_a_wrong_call_is_refused_at_once(model, arguments, words, monkeypatch, capsys):

@@ -204,7 +204,7 @@ def test_small_numbers_get_a_small_tolerance():
 
 @pytest.mark.parametrize(
     ("capacities", "expected"),
-    [((99, 99, 99), [14, 6, 0]), ((4, 99, 99), [4, 15, 1]), ((1, 0, 2), [1, 0, 2])],
+    [((99, 99, 99), [12, 5, 3]), ((4, 99, 99), [4, 13, 3]), ((1, 0, 2), [1, 0, 2])],
 )
 def test_the_budget_goes_where_the_time_is(capacities, expected):
     assert shares([70, 29, 1], 20, capacities.__getitem__) == expected

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from spirv_mlir.analysis.iree.space import Kernel, configured_kernels, why_no_kernel, with_candidates
@@ -176,11 +176,11 @@ def _chosen(file: _File, wanted: str | None) -> int:
 
 
 def _subjects(file: _File, indices: Sequence[int], scope: Scope) -> list[Subject]:
-    calls = cache(lambda piece: model_calls(piece, scope.function, scope.inputs))
+    calls = model_calls(file.document, scope.function, scope.inputs)
     subjects = []
     for index in indices:
         kernel = file.kernels[index]
-        own = calls(kernel.config.op.piece).get(kernel.name, ())
+        own = calls.get(kernel.name, ())
         try:
             if scope.function and not own:
                 raise InputError(f"`@{shortened(scope.function)}` does not launch it")

@@ -51,9 +51,9 @@ def _name_of(value: Value) -> str:
 def calls_of(starts: Sequence[tuple[Op, Sequence[Any]]]) -> dict[str, list[Call]]:
     """By the kernel's name, for functions with their arguments. Raises `Refusal` for a wrong argument."""
     player = _Lenient()
-    if starts:
+    for first in {function.piece: function for function, _ in starts}.values():
         with suppress(Refusal):
-            set_up(player, starts[0][0])
+            set_up(player, first)
     for function, arguments in starts:
         try:
             player.call(function, arguments)
