@@ -24,6 +24,7 @@ class Rules(NamedTuple):
     aggregate_alignment: int = 1
     # Of pointers other than `PhysicalStorageBuffer` ones. None under logical addressing.
     pointer_size: int | None = None
+    boolean_size: int = 1
 
 
 PACKED = Rules(aligns_scalars=False, aligns_vectors=False)
@@ -34,7 +35,7 @@ OPENCL = Rules(pads_vectors=True, pointer_size=8)
 
 
 class Layout(NamedTuple):
-    """All figures are bytes. A boolean counts as one, and a cooperative matrix as its elements in a row."""
+    """All figures are bytes. A cooperative matrix counts as its elements in a row."""
 
     # With the padding at its end. None if it holds a runtime array or a type that has no bytes, as an image.
     size: int | None
@@ -90,7 +91,7 @@ def layout_of(
         return _array(layout_of(type_.element, rules), type_.rows * type_.columns, 0, rules)
     size = None
     if isinstance(type_, (t.IntegerType, t.FloatType)):
-        size = (type_.width + 7) // 8
+        size = rules.boolean_size if type_.width == 1 else (type_.width + 7) // 8
     elif isinstance(type_, t.PointerType):
         size = 8 if type_.storage == "PhysicalStorageBuffer" else rules.pointer_size
     # What has no size is aligned as an address would be.

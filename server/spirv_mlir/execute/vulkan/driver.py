@@ -200,14 +200,15 @@ class _OpenDevice:
             constants = vk.VkSpecializationInfo(
                 pMapEntries=entries, dataSize=len(data), pData=vk.ffi.from_buffer(data)
             )
-        flags = 0
+        lanes = kernel.subgroup_size or self._physical.widest_subgroup
         if kernel.subgroup_size and self._physical.chooses_subgroup_size:
-            subgroups = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(
-                requiredSubgroupSize=kernel.subgroup_size
-            )
-            can_fill = "computeFullSubgroups" in self._physical.info.features
-            if can_fill and kernel.workgroup_size[0] % kernel.subgroup_size == 0:
-                flags = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT
+            subgroups = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=lanes)
+        # Without this a driver may leave lanes of any subgroup empty, which the simulator never does.
+        can_fill = (
+            "computeFullSubgroups" in self._physical.info.features and not kernel.workgroup_size[0] % lanes
+        )
+        is_filled = kernel.sees_subgroups and can_fill
+        flags = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT if is_filled else 0
         stage = vk.VkPipelineShaderStageCreateInfo(
             pNext=subgroups,
             flags=flags,

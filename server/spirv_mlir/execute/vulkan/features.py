@@ -11,6 +11,8 @@ class Extension(NamedTuple):
     core_since: int | None = None
     # The struct with its features, without `VkPhysicalDevice`.
     features: str = ""
+    # Set where the `vulkan` package lacks the struct. It then has one feature, which `features` names.
+    structure_type: int | None = None
 
 
 EXTENSIONS = (
@@ -32,6 +34,10 @@ EXTENSIONS = (
     Extension("VK_KHR_maintenance4", 3, "Maintenance4Features"),
     Extension("VK_KHR_shader_non_semantic_info", 3),
     Extension("VK_KHR_cooperative_matrix", None, "CooperativeMatrixFeaturesKHR"),
+    Extension(
+        "VK_KHR_shader_subgroup_uniform_control_flow", None, "ShaderSubgroupUniformControlFlowFeaturesKHR"
+    ),
+    Extension("VK_KHR_shader_maximal_reconvergence", None, "shaderMaximalReconvergence", 1000434000),
     Extension("VK_KHR_shader_clock", None, "ShaderClockFeaturesKHR"),
     Extension("VK_KHR_workgroup_memory_explicit_layout", None, "WorkgroupMemoryExplicitLayoutFeaturesKHR"),
     Extension("VK_EXT_shader_atomic_float", None, "ShaderAtomicFloatFeaturesEXT"),
@@ -107,4 +113,10 @@ FEATURES_FOR: dict[str, tuple[str, ...]] = {
         for action in ("Add", "MinMax")
     },
     **{control: tuple(f"shader{control}Float{width}" for width in _WIDTHS) for control in FLOAT_CONTROLS},
+}
+# The feature that each execution mode needs, where no capability says so.
+MODE_FEATURES = {
+    "LocalSizeId": "maintenance4",
+    "SubgroupUniformControlFlowKHR": "shaderSubgroupUniformControlFlow",
+    "MaximallyReconvergesKHR": "shaderMaximalReconvergence",
 }

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import prod
 
-from spirv_mlir.analysis.bindings import slot_name, slot_of
+from spirv_mlir.analysis.bindings import is_overlaid, slot_name, slot_of
 from spirv_mlir.analysis.calls import functions_reached_from, variable_uses
+from spirv_mlir.analysis.entry_points import mode_name, mode_ops, mode_values
 from spirv_mlir.analysis.requirements.demands import variable_type
 from spirv_mlir.analysis.requirements.needs import enum_name
 from spirv_mlir.binary.reader import Operands, read
-from spirv_mlir.execute.vulkan.features import FEATURES_FOR
+from spirv_mlir.execute.vulkan.features import FEATURES_FOR, FLOAT_CONTROLS, MODE_FEATURES
 from spirv_mlir.execute.vulkan.messages import Binding, DeviceInfo, DeviceRefusal, Kernel, MatrixProduct, Slot
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.layout import STD430, layout_of, rounded_up
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.inputs import spec_constants_of
 from spirv_mlir.kernel.launch.resolver import Launch
+from spirv_mlir.kernel.program.spellings import Spellings
 from spirv_mlir.spec import khronos
 from spirv_mlir.text.wording import listed
 
 _GL_COMPUTE = 5
+_WORKGROUP_RULES = STD430._replace(boolean_size=4)
 _SUBGROUP_CAPABILITIES = ("GroupNonUniform", "Subgroup", "CooperativeMatrix")
 # By Vulkan's minor version.
 _NEWEST_SPIRV = {1: (1, 3), 2: (1, 5)}
@@ -46,15 +49,15 @@ def kernel_of(launch: Launch, binary: bytes, needs_subgroup_size: bool) -> Kerne
     functions = functions_reached_from(launch.function)
     ops = [op for function in functions for op in function.walk()]
     uses = variable_uses(launch.module)
-    bindings, push_size, memory = {}, 0, 0
-    for variable in {variable: None for function in functions for variable in uses.get(function, ())}:
+    bindings, push_size, shared, spellings = {}, 0, [], Spellings(launch.spec)
+    variables = {variable: None for function in functions for variable in uses.get(function, ())}
+    for variable in variables:
         pointer = variable_type(variable.form)
         assert pointer
-        layout = layout_of(pointer.pointee, STD430)
         if pointer.storage == "Workgroup":
-            memory = rounded_up(memory, layout.alignment) + (layout.size or 0)
+            shared.append(spellings.sized(variable, pointer.pointee))
         elif pointer.storage == "PushConstant":
-            push_size = max(push_size, layout.extent)
+            push_size = max(push_size, layout_of(spellings.sized(variable, pointer.pointee), STD430).extent)
         elif pointer.storage in ("StorageBuffer", "Uniform", "UniformConstant"):
             binding = _binding(variable, pointer)
             bindings[binding.slot] = binding
@@ -66,6 +69,7 @@ def kernel_of(launch: Launch, binary: bytes, needs_subgroup_size: bool) -> Kerne
         name,
         launch.groups,
         launch.workgroup_size,
+        sees_subgroups,
         launch.subgroup_size if needs_subgroup_size and sees_subgroups else None,
         tuple(sorted(bindings.values())),
         launch.push[:push_size].ljust(rounded_up(push_size, 4), b"\0"),
@@ -75,9 +79,34 @@ def kernel_of(launch: Launch, binary: bytes, needs_subgroup_size: bool) -> Kerne
         ),
         contents.version,
         tuple(capabilities),
-        memory,
+        tuple(_needs(launch, variables)),
+        _workgroup_memory(shared),
         frozenset(_matrix_product(op) for op in ops if op.name == "spirv.KHR.CooperativeMatrixMulAdd"),
     )
+
+
+def _workgroup_memory(types: Iterable[t.Type]) -> int:
+    """The most that a driver may take, with padding. Blocks lie over each other, before all else."""
+    layouts = [(is_overlaid(each), layout_of(each, _WORKGROUP_RULES)) for each in types]
+    size = max((layout.extent for is_block, layout in layouts if is_block), default=0)
+    for is_block, layout in layouts:
+        if not is_block:
+            size = rounded_up(size, layout.alignment) + (layout.size or 0)
+    return size
+
+
+def _needs(launch: Launch, variables: Iterable[Op]) -> Iterator[tuple[str, str]]:
+    for mode in mode_ops(launch.function):
+        name = mode_name(mode)
+        if name in MODE_FEATURES:
+            yield f"execution mode `{name}`", MODE_FEATURES[name]
+        elif name in FLOAT_CONTROLS:
+            for width in mode_values(mode):
+                yield f"execution mode `{name}` for {width} bits", f"shader{name}Float{width}"
+    for variable in variables:
+        pointer = variable_type(variable.form)
+        if pointer and pointer.storage == "Workgroup" and variable.form.attr("initializer"):
+            yield f"initializer of `@{variable.form.symbol}`", "shaderZeroInitializeWorkgroupMemory"
 
 
 def _binding(variable: Op, pointer: t.PointerType) -> Binding:
@@ -117,6 +146,9 @@ def _missing_features(kernel: Kernel, device: DeviceInfo) -> Iterator[str]:
             yield f"it declares the capability `{capability}`, which spirv-mlir cannot ask a driver for"
         elif features and device.features.isdisjoint(features):
             yield f"its capability `{capability}` needs {listed(features)}, which the driver lacks"
+    for what, feature in kernel.needs:
+        if feature not in device.features:
+            yield f"its {what} needs {feature}, which the driver lacks"
     if kernel.subgroup_size and kernel.subgroup_size not in device.subgroup_sizes:
         offered = listed(map(str, device.subgroup_sizes))
         yield f"it needs subgroups of {kernel.subgroup_size}, and the driver has those of {offered}"

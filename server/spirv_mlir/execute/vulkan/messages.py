@@ -70,6 +70,8 @@ class Kernel(NamedTuple):
     entry: str
     groups: tuple[int, int, int]
     workgroup_size: tuple[int, int, int]
+    # Whether it can tell how invocations are grouped.
+    sees_subgroups: bool
     # None if any will do.
     subgroup_size: int | None
     bindings: tuple[Binding, ...]
@@ -77,5 +79,7 @@ class Kernel(NamedTuple):
     spec: tuple[tuple[int, bytes], ...]
     version: tuple[int, int]
     capabilities: tuple[str, ...]
+    # Pairs of something else that it has, in words, and the feature that this needs.
+    needs: tuple[tuple[str, str], ...]
     workgroup_memory: int
     matrix_products: frozenset[MatrixProduct]

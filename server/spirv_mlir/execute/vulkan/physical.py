@@ -50,9 +50,9 @@ def _compute_queues(handle: Any) -> list[tuple[int, int]]:
     return [(i, each.timestampValidBits) for i, each in families if each.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
 
 
-def _chained(names: list[str]) -> dict[str, Any]:
+def _chained(names: list[str], last: Any = None) -> dict[str, Any]:
     """Empty structs, each of which points to the one before."""
-    structs, last = {}, None
+    structs = {}
     for name in names:
         structs[name] = last = getattr(vk, f"VkPhysicalDevice{name}")(pNext=last)
     return structs
@@ -73,12 +73,21 @@ class Physical:
         self._extensions = [each.name for each in present if each.name not in built_in]
         features = {each.name for each in present}
 
-        self._features = _chained([*(each.features for each in present if each.features), "Features2"])
+        # Any struct of one feature has the shape of those that the package lacks.
+        self._unknown: dict[str, Any] = {}
+        last = None
+        for each in present:
+            if each.structure_type:
+                last = vk.VkPhysicalDeviceMaintenance4Features(sType=each.structure_type, pNext=last)
+                self._unknown[each.features] = last
+        known = [each.features for each in present if each.features and not each.structure_type]
+        self._features = _chained([*known, "Features2"], last)
         vk.vkGetPhysicalDeviceFeatures2(handle, self._features["Features2"])
         core = self._features["Features2"].features
         for name in _switched_on(core).difference(CORE_FEATURES):
             setattr(core, name, 0)
         features.update(*map(_switched_on, (core, *self._features.values())))
+        features.update(name for name, struct in self._unknown.items() if struct.maintenance4)
 
         optional = {
             "VK_KHR_driver_properties": "DriverProperties",
@@ -108,6 +117,8 @@ class Physical:
         if control and self.chooses_subgroup_size:
             sizes = [1 << n for n in range(8) if control.minSubgroupSize <= 1 << n <= control.maxSubgroupSize]
             most_subgroups = control.maxComputeWorkgroupSubgroups
+        # A kernel that asks for no size may get any up to this one.
+        self.widest_subgroup = control.maxSubgroupSize if control else subgroups.subgroupSize
         driver = found.get("DriverProperties")
         self.info = DeviceInfo(
             index,

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import pickle
+import shlex
+import subprocess
 import sys
 import threading
+from importlib import import_module
+from importlib.util import find_spec
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
 from spirv_mlir.execute.vulkan.messages import DeviceError
 
-_NO_PACKAGE = "running on a device needs the `vulkan` package: pip install 'spirv-mlir-ls[vulkan]'"
 _NO_LOADER = (
     "the Vulkan loader is not installed; install your GPU's driver and the loader "
     "(on Debian or Ubuntu: apt install libvulkan1 mesa-vulkan-drivers)"
@@ -22,8 +25,13 @@ def serve() -> None:
     # Drivers and layers print to stdout.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows a library can hang as it loads, while a thread is blocked on stdin (numpy/numpy#24290). So
+    # NumPy loads first, and the driver, which loads later, finds nobody reading stdin.
+    import_module("numpy")
+    calls = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     requests: SimpleQueue[tuple[str, tuple[Any, ...]]] = SimpleQueue()
-    threading.Thread(target=_read, args=(requests,), daemon=True).start()
+    threading.Thread(target=_read, args=(calls, requests), daemon=True).start()
     driver = None
     while True:
         method, arguments = requests.get()
@@ -36,11 +44,11 @@ def serve() -> None:
         replies.flush()
 
 
-def _read(requests: SimpleQueue[tuple[str, tuple[Any, ...]]]) -> None:
+def _read(calls: BinaryIO, requests: SimpleQueue[tuple[str, tuple[Any, ...]]]) -> None:
     """Ends the process when its parent goes, even while the driver hangs."""
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(calls))
     finally:
         os._exit(0)
 
@@ -49,10 +57,23 @@ def _start() -> object:
     try:
         from spirv_mlir.execute.vulkan.driver import Driver
     except ImportError:
-        raise DeviceError(_NO_PACKAGE) from None
+        raise DeviceError(
+            f"running on a device needs the `vulkan` package: {install_command('vulkan')}"
+        ) from None
     except OSError:
         raise DeviceError(_NO_LOADER) from None
     return Driver()
+
+
+def install_command(package: str) -> str:
+    """Adds a package to the environment that we run in, whether pipx, pip or uv made that."""
+    if os.path.isfile(os.path.join(sys.prefix, "pipx_metadata.json")):
+        words = ["pipx", "inject", os.path.basename(sys.prefix), package]
+    elif find_spec("pip"):
+        words = [sys.executable, "-m", "pip", "install", package]
+    else:
+        words = ["uv", "pip", "install", "--python", sys.executable, package]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def _explained(error: Exception) -> str:
