@@ -26,7 +26,13 @@ from spirv_mlir.simulator.effects import accesses, atomics, instructions, messag
 from spirv_mlir.simulator.effects.chains import reinterpreted
 from spirv_mlir.simulator.effects.registry import EFFECTS, Effect
 from spirv_mlir.simulator.effects.variables import argument, load_from_register, variable_in_register
-from spirv_mlir.simulator.operations.numbers import with_shared_numbers
+from spirv_mlir.simulator.operations.float_controls import (
+    FloatControls,
+    direction_at,
+    float_controls,
+    under_controls,
+)
+from spirv_mlir.simulator.operations.shared import with_shared_numbers
 from spirv_mlir.simulator.registry import OPERATIONS, Site
 from spirv_mlir.simulator.values import Held, Unsupported, axes_of
 from spirv_mlir.spec.effects import Effect as Does
@@ -121,7 +127,7 @@ class Compiled:
                 getattr(program.makers[register].form.result_types[0], "pointee", None), _IN_REGISTERS
             )
         )
-        self.lives = self._lives()
+        self.lives, self._controls = self._lives(), float_controls(function)
         for register in kept:
             self.lives[register] = int(Life.ESCAPING)
         self._built: dict[object, Effect] = {}
@@ -146,7 +152,7 @@ class Compiled:
         if kind is Kind.STORE and operands[0] in self.in_registers:
             return lambda batch, old, value: value
         if op not in self._built:
-            self._built[op] = _gathering_first(site, _built(site))
+            self._built[op] = _gathering_first(site, _built(site, self._controls))
         if kind in (Kind.INDEX, Kind.LOAD) and self._invariant.issuperset(operands):
             # A pointer that is loaded may lead to memory that changes.
             if kind is Kind.INDEX or not isinstance(site.result_type, t.PointerType):
@@ -216,15 +222,16 @@ def _is_invariant(instruction: Instruction) -> bool:
     )
 
 
-def _built(site: Site) -> Effect:
+def _built(site: Site, controls: FloatControls) -> Effect:
     name, form = site.form.name, site.form
     if name == "spirv.Bitcast" and t.PointerType in map(type, (*form.operand_types, *form.result_types)):
         return reinterpreted(site)
     if name in EFFECTS:
+        direction_at(site, controls)
         return EFFECTS[name](site)
     if name not in OPERATIONS:
         raise Unsupported
-    return with_shared_numbers(site, OPERATIONS[name](site))
+    return with_shared_numbers(site, under_controls(site, controls))
 
 
 @function_query

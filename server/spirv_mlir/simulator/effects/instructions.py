@@ -77,7 +77,7 @@ def _checked_cast(site: Site) -> Effect:
 def _fraction(x: Array) -> tuple[Array, Array]:
     whole = np.floor(x)
     below_one = np.nextafter(x.dtype.type(1), x.dtype.type(0))
-    return np.where(np.isinf(x), np.copysign(0, x), np.minimum(x - whole, below_one)), whole
+    return np.where(np.isinf(x) | (x == 0), np.copysign(0, x), np.minimum(x - whole, below_one)), whole
 
 
 def _with_second_result(names: str, function: Callable[[Array], tuple[Array, Array]]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from spirv_mlir.ir import types as t
 from spirv_mlir.simulator.lanes import Lanes
+from spirv_mlir.simulator.operations.halves import by_way_of_f32
 from spirv_mlir.simulator.operations.rounding import at_least_f32, fused_multiply_add
 from spirv_mlir.simulator.registry import Compute, Flagged, Formula, Site, formula, from_formula, operation
 from spirv_mlir.simulator.values import Array, Held, dtype_of, signed
@@ -51,9 +52,9 @@ def _quantized(x: Array) -> Array:
 
 
 def _sine_of_turns(x: Array) -> Any:
-    """sin(pi * x), which is exactly 0 at whole numbers."""
+    """sin(pi * x), which at a whole number is a zero of that number's sign."""
     whole = np.rint(x)
-    return np.sin(np.pi * (x - whole)) * (1 - whole % 2 * 2)
+    return np.where(x == whole, x * 0, np.sin(np.pi * (x - whole)) * (1 - whole % 2 * 2))
 
 
 def _cosine_of_turns(x: Array) -> Any:
@@ -232,6 +233,8 @@ def _arithmetic(site: Site) -> Compute:
     general = from_formula(site, function)
     if t.scalar_of(site.result_type) is t.BF16:
         return general
+    if t.scalar_of(site.result_type) is t.F16:
+        return by_way_of_f32(function, general)
 
     def compute(lanes: Lanes, a: Held, b: Held) -> Held:
         if a.undefined is None and b.undefined is None:
@@ -261,9 +264,10 @@ def _fused_or_not(site: Site) -> Compute:
     if "no_contraction" in site.form.entries:
         return from_formula(site, _fused(site))
     if scalar is t.F16:
-        return from_formula(
+        general = from_formula(
             site, lambda *halves: _multiply_add(*map(at_least_f32, halves)).astype(np.float16)
         )
+        return by_way_of_f32(_multiply_add, general)
     general = from_formula(site, _multiply_add)
 
     def compute(lanes: Lanes, a: Held, b: Held, c: Held) -> Held:

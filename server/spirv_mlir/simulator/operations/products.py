@@ -25,7 +25,7 @@ from spirv_mlir.simulator.values import (
 )
 
 # For each op, views of its operands that line up with the summed axis first and the result's axes after.
-_FACTORS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]] = {
+FACTORS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]] = {
     "spirv.Dot": (lambda a: a, lambda b: b),
     "spirv.MatrixTimesVector": (lambda a: a, lambda b: b[:, None]),
     "spirv.VectorTimesMatrix": (lambda a: a[:, None], lambda b: b.swapaxes(0, 1)),
@@ -36,7 +36,7 @@ _FACTORS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]] =
 
 @operation("Dot MatrixTimesVector VectorTimesMatrix MatrixTimesMatrix OuterProduct")
 def _sum_of_products(site: Site) -> Compute:
-    views, type_ = _FACTORS[site.form.name], site.result_type
+    views, type_ = FACTORS[site.form.name], site.result_type
     left, right = views
 
     def compute(lanes: Lanes, a: Held, b: Held) -> Held:
@@ -50,7 +50,16 @@ def _sum_of_products(site: Site) -> Compute:
 
 
 def _length(x: Array) -> Any:
-    return abs(x) if x.ndim == 2 else np.sqrt((x * x).sum(axis=0))
+    return abs(x) if x.ndim == 2 else np.hypot.reduce(x, axis=0)
+
+
+def _normalized(x: Array) -> Array:
+    """OpenCL leaves a zero vector as it is, and lets infinite components outweigh all others."""
+    is_infinite = np.isinf(x)
+    x = np.where(
+        is_infinite.any(axis=0) if x.ndim > 2 else is_infinite, np.where(is_infinite, np.sign(x), x * 0), x
+    )
+    return np.where(_length(x) == 0, x, x / _length(x))
 
 
 def _dot(a: Array, b: Array) -> Any:
@@ -83,7 +92,7 @@ _GEOMETRY: dict[str, Callable[..., Array]] = {
     "GL.Length CL.length CL.fast_length": _length,
     "GL.Distance CL.distance CL.fast_distance": lambda a, b: _length(a - b),
     "GL.Normalize": lambda x: x / _length(x),
-    "CL.normalize CL.fast_normalize": lambda x: np.where(_length(x) == 0, x, x / _length(x)),
+    "CL.normalize CL.fast_normalize": _normalized,
     "GL.Cross CL.cross": _cross,
     "GL.Reflect": lambda incident, normal: incident - 2 * _dot(normal, incident) * normal,
     "GL.Refract": _refracted,

@@ -70,3 +70,21 @@ def fused_multiply_add(a: Array, b: Array, c: Array, type_: t.Type) -> Array:
         exact = Fraction(a[at]) * Fraction(b[at]) + Fraction(c[at])
         result[at] = float(exact) if abs(exact) < 2**1024 - 2**970 else inf if exact > 0 else -inf
     return result
+
+
+def directed(sign: str, a: Array, b: Array, type_: t.Type, mode: str) -> Array:
+    """`a + b`, `a - b`, `a * b` or `a / b`, rounded by one of the `FPRoundingMode`s."""
+    a, b = a.astype(np.float64), (-b if sign == "-" else b).astype(np.float64)
+    if sign == "*":
+        lost = fused_multiply_add(a, b, -(nearest := a * b), t.F64)
+    elif sign == "/":
+        lost = fused_multiply_add(-(nearest := a / b), b, a, t.F64) * np.sign(b)
+    else:
+        nearest, lost = _exact_sum(a, b)
+        # Numbers that cancel give -0 only when rounding down.
+        nearest = -(-a - b) if mode == "RTN" else nearest
+    overflows = np.isinf(nearest) & np.isfinite(a) & np.isfinite(b) & (b != 0)
+    lost = np.where(overflows, -nearest, np.nan_to_num(lost))
+    if t.scalar_of(type_) is t.F64:
+        return redirected(nearest, lost < 0, lost > 0, type_, mode)
+    return narrowed(_to_odd(nearest, lost), type_, mode)
