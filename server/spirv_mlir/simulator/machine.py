@@ -63,7 +63,6 @@ class Machine:
             if self.clock < until and not self.is_paused:
                 self.clock += 1
                 self._leave(batch.block)
-                self._enter_next()
 
     def _execute(self, steps: Sequence[Step]) -> None:
         batch = self.batch
@@ -100,6 +99,25 @@ class Machine:
                 "undefined-result", batch.active, lambda who, _: Undefined(who, REACHES_UNREACHABLE), op
             )
         ways = self._ways(block) if block.selector else [(edge, batch.active) for edge in block.edges]
+        if len(ways) == 1 and not (self.waiting or self.parked):
+            # Nobody else is under way, so no value has to be merged, and nobody waited for.
+            target, passed = ways[0][0]
+            for parameter, value in zip(target.parameters, [registers[r] for r in passed]) if passed else ():
+                registers[parameter] = value
+            if target.loop_end is not None:
+                self._count_round(block, target)
+            if self._enters(target):
+                return
+        else:
+            self._wait_at_targets(block, ways)
+        self._enter_next()
+
+    def _count_round(self, block: Block, head: Block) -> None:
+        rounds = self.batch.rounds
+        rounds[head] = rounds.get(head, 0) + 1 if head.index <= block.index else 0
+
+    def _wait_at_targets(self, block: Block, ways: list[tuple[Edge, Array]]) -> None:
+        registers = self.batch.registers
         # All are read first, since one edge may overwrite what another passes.
         passed = [[registers[r] for r in edge.passed] if edge.passed else () for edge, _ in ways]
         for ((target, _), mask), values in zip(ways, passed):
@@ -109,7 +127,7 @@ class Machine:
                     value = choose(mask, value, registers[parameter])
                 registers[parameter] = value
             if target.loop_end is not None:
-                batch.rounds[target] = batch.rounds.get(target, 0) + 1 if target.index <= block.index else 0
+                self._count_round(block, target)
             _add(self.waiting, target.index, mask)
 
     def _ways(self, block: Block) -> list[tuple[Edge, Array]]:
@@ -135,18 +153,22 @@ class Machine:
         return ways
 
     def _enter_next(self) -> None:
-        batch, blocks, waiting = self.batch, self.compiled.program.blocks, self.waiting
+        blocks, waiting = self.compiled.program.blocks, self.waiting
         while waiting or self._resume():
-            batch.block = block = blocks[min(waiting)]
-            batch.active = waiting.pop(block.index)
-            if not (block.loop_end is not None and self._stalls(block)) and not (
-                self.parked and self._must_wait(block)
-            ):
-                self.position = 0
-                for tell in batch.events.enter_block:
-                    tell(batch, block)
+            self.batch.active = waiting.pop(index := min(waiting))
+            if self._enters(blocks[index]):
                 return
         self.is_running = False
+
+    def _enters(self, block: Block) -> bool:
+        """False if the active invocations are parked there instead."""
+        batch = self.batch
+        batch.block, self.position = block, 0
+        if (block.loop_end is not None and self._stalls(block)) or (self.parked and self._must_wait(block)):
+            return False
+        for tell in batch.events.enter_block:
+            tell(batch, block)
+        return True
 
     def _stalls(self, head: Block) -> bool:
         rounds = self.batch.rounds.get(head, 0)

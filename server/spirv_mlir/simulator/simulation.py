@@ -73,6 +73,9 @@ class Simulation:
         # An endless loop ended it, so later workgroups have not run.
         self.has_stopped_early = False
         self.machine = self._next_machine()
+        # Freeing one large block makes glibc keep temporaries for reuse. Faulting each in afresh takes 30% of
+        # the time of a 1024 by 1024 by 256 matmul.
+        np.empty(31 << 20, np.uint8)
 
     @property
     def batch(self) -> Batch:
