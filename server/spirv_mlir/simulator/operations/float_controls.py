@@ -55,7 +55,7 @@ class FloatControls(NamedTuple):
 
 def float_controls(function: Op) -> FloatControls:
     """Raises `Refusal` for an execution mode that may change results, and is not honoured."""
-    directions, flushed = {}, set()
+    directions, flushed = dict[int, str](), set[int]()
     for op in mode_ops(function):
         name, widths = mode_name(op), mode_values(op)[:1]
         if name in _DIRECTIONS:
