@@ -22,7 +22,7 @@ def padding_fixes(op: Op, access: Access) -> Iterator[Fix]:
         return
     index_types = [chain.operands[index].type for chain, index in padded.indices]
     if all(isinstance(each, IntegerType) and each.width >= 32 for each in index_types):
-        title = f"Pad each row of `{access.pointer.buffer}` by {padding.elements}"
+        title = f"Pad each row of `{access.buffer}` by {padding.elements}"
         yield Fix(title, [*_type_edits(padded), *_index_edits(padded, padding)])
 
 

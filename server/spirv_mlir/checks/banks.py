@@ -37,10 +37,9 @@ def bank_conflict(function: Op, ops: list[Op]) -> Iterator[Diagnostic]:
     for op in ops:
         access = access_of(op)
         if isinstance(access, Access) and access.pattern.ways >= _REPORTED_WAYS:
-            machine = access.subgroup.machine
             message = (
-                f"{access.pattern.ways}-way bank conflict in `{access.pointer.buffer}`, in a model of "
-                f"{machine.banks} banks and {machine.lanes} lanes; {advice(access)}"
+                f"{access.pattern.ways}-way bank conflict in `{access.buffer}`, in a model of "
+                f"{access.pattern.banks} banks and {access.subgroup_size} lanes; {advice(access)}"
             )
             yield Diagnostic(op.at(op.form.uses[0].span), message, fixes=partial(_fixes, op))
 

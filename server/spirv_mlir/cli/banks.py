@@ -11,10 +11,9 @@ from typing import NamedTuple
 from spirv_mlir.analysis.data_flow import origins_in
 from spirv_mlir.cli.common import display_name, load_document, print_reports, write_output
 from spirv_mlir.ir.ops import FUNCTIONS, Op
-from spirv_mlir.kernel.banks.accesses import Access, access_of, advice
+from spirv_mlir.kernel.banks.accesses import Access, Unknown, access_of, advice
 from spirv_mlir.kernel.banks.groups import Group, group_of
 from spirv_mlir.kernel.banks.kinds import is_workgroup_access
-from spirv_mlir.kernel.lanes.numbers import Unknown
 from spirv_mlir.reference.bank_report import MODEL_NOTE, degree, drawing, function_name, setting, sizes
 from spirv_mlir.rewrite.bank_annotation import ATTRIBUTE, annotate
 from spirv_mlir.text.diagnostics import Severity
@@ -58,7 +57,7 @@ def _analyse(function: Op) -> _Function:
             access, pointer = access_of(op), op.operands[0]
             names = [variable.name for variable in origins.pointed.get(pointer, ())] or [pointer.name]
             findings.append(
-                _Finding(op, access.pointer.buffer if isinstance(access, Access) else min(names), access)
+                _Finding(op, (isinstance(access, Access) and access.buffer) or min(names), access)
             )
     return _Function(function, group_of(function), findings)
 

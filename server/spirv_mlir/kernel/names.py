@@ -128,6 +128,12 @@ class Variable(NamedTuple):
         return self.name + path
 
 
+def is_overlaid(variable: Variable) -> bool:
+    """Whether a variable in workgroup memory is a block. All of those start at the same byte."""
+    is_block = any(each.name == "Block" for each in getattr(variable.type, "decorations", ()))
+    return is_block or (isinstance(variable.declared, Op) and "aliased" in variable.declared.form.entries)
+
+
 class Element(NamedTuple):
     """The part of a variable that starts at a byte offset. Without a `type` it is a scalar."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from spirv_mlir.ir.attributes import SymbolRefAttr
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.banks.accesses import Access
-from spirv_mlir.kernel.banks.conflicts import WORD
 from spirv_mlir.kernel.banks.groups import Buffer
-from spirv_mlir.kernel.lanes.numbers import STAND_IN
+from spirv_mlir.kernel.banks.rule import WORD, phase_ways, words_at
+from spirv_mlir.kernel.walk.values.estimates import FIRST_ROUND, STAND_IN
 from spirv_mlir.text.wording import counted
 
 MODEL_NOTE = "This is a model of the hardware, not a measurement."
@@ -30,18 +30,19 @@ def sizes(buffer: Buffer) -> str:
 
 def setting(access: Access) -> str:
     """The machine that the figure holds for, and what was assumed on the way."""
-    pattern, subgroup, assumes = access.pattern, access.subgroup, access.pointer.assumes
+    pattern, subgroup = access.pattern, access.pattern.subgroup
     active = sum(pattern.active)
     if not active:
         return "No lane gets here."
-    lanes = counted(active, "lane") if active == subgroup.count else f"{active} of {subgroup.count} lanes"
-    text = f"{lanes} of subgroup {subgroup.index}, {counted(pattern.width, 'byte')} each, "
+    lanes = counted(active, "lane") if active == len(subgroup) else f"{active} of {len(subgroup)} lanes"
+    index = subgroup.start // access.subgroup_size
+    text = f"{lanes} of subgroup {index}, {counted(pattern.width, 'byte')} each, "
     text += f"on {counted(pattern.banks, 'bank')} of {WORD} bytes"
     if len(pattern.phases) > 1:
         text += f", in phases of {counted(pattern.phase_lanes, 'lane')}"
-    if STAND_IN in assumes:
+    if access.basis & STAND_IN:
         text += ". Run-time values that all lanes share count as 0"
-    if assumes - {STAND_IN}:
+    if access.basis & FIRST_ROUND:
         text += ". Loops are taken on their first pass"
     return text + "."
 
@@ -55,10 +56,11 @@ def drawing(access: Access) -> list[str]:
     pattern = access.pattern
     if not pattern.phases:
         return []
-    phase = max(pattern.phases, key=lambda lanes: pattern.phase_ways(pattern.addresses, lanes))
+    model = pattern.width, pattern.banks
+    phase = max(pattern.phases, key=lambda lanes: phase_ways([pattern.addresses[n] for n in lanes], *model))
     readers: dict[int, list[int]] = {}
     for lane in phase:
-        for word in pattern.words(pattern.addresses[lane] + access.pointer.offset // WORD * WORD):
+        for word in words_at(pattern.addresses[lane] + access.offset // WORD * WORD, pattern.width):
             readers.setdefault(word, []).append(lane)
     columns: list[list[str]] = [[] for _ in range(pattern.banks)]
     for word, lanes in readers.items():

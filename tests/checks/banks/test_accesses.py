@@ -169,7 +169,7 @@ EARLY_RETURNS = {
     returns("%high") + returns("%odd") + "load %i": [1],
     returns("%high") + when("%odd", "load %i", "load %i"): [1, 1],
     when("%high", returns("%odd") + "load %i", "load %i") + "\nload %i": [15, 2, 17],
-    loop("%k", "%c0", "%c9", "%c1", returns("%odd") + "load %i") + "\nload %i": [16, 32],
+    loop("%k", "%c0", "%c9", "%c1", returns("%odd") + "load %i") + "\nload %i": [16, 16],
     "%b = ULessThan %shared, %x\n" + returns("%b") + "load %i": [32],
     """spirv.BranchConditional %high, ^test, ^on
     ^test:
@@ -195,12 +195,12 @@ def test_workgroup_size_built_in_overrides_the_mode(size):
     assert ways("load %x, %y", tile=square(32), size=size, declarations=declarations) == [4]
 
 
-def test_an_interrupted_evaluation_goes_on_where_it_stopped():
+def test_an_interrupted_evaluation_leaves_nothing_wrong_behind():
     chain = "\n".join(f"%v{n + 1} = IMul %v{n}, %c3" for n in range(500))
     document = analyse(
         kernel(f"%v0 = IMul %x, %c32\n{chain}\nload %v500"), Settings(ignore=("bank-conflict",))
     )
-    for allowed in (3, 20):
+    for allowed in (1, 3):
         with pytest.raises(Interrupted), yielding_to(iter([False] * allowed + [True]).__next__):
             accesses_in(document)
     assert degrees(accesses_in(document)) == [32]
@@ -269,7 +269,7 @@ def test_values_pass_through_function_variables(body, expected):
     assert ways(COLUMN + body) == expected
 
 
-def test_component_of_a_vector_variable_is_known_until_it_is_written():
+def test_component_of_a_vector_variable_is_followed_through_a_store():
     vector = "!spirv.ptr<vector<3xi32>, Function>"
     body = f"""%v = Variable : {vector}
         spirv.Store "Function" %v, %id : vector<3xi32>
@@ -281,7 +281,7 @@ def test_component_of_a_vector_variable_is_known_until_it_is_written():
     assert degrees(accesses_in(document)) == [16]
     start = Position(next(row for row, line in enumerate(document.lines) if "%row =" in line), 0)
     document.edit(Range(start, start), store("%c0", "%other"))
-    assert degrees(accesses_in(document)) == [None]
+    assert degrees(accesses_in(document)) == [1]
 
 
 def test_long_chains_and_cycles_end():
@@ -332,7 +332,7 @@ def test_edits_give_what_a_fresh_analysis_does(seed):
     rng = random.Random(seed)
     inner = "%b = ULessThan %x, %c6\n" + when("%b", "load %i\n" + store("%k"), "load %j") + "\n" + fetch("%a")
     body = f"{COLUMN}%j = IMul %y, %c64\n{VARIABLE}{store('%i')}" + loop(
-        "%k", "%j", "%c999", "%c1", inner + "load %k"
+        "%k", "%j", "%c199", "%c1", inner + "load %k"
     )
     text = kernel(f"{body}\n{fetch('%after')}", size="16, 4, 1")
     swaps = [

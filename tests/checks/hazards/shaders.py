@@ -104,6 +104,7 @@ FAULTS = {
     },
     "undefined-result": {
         "by the id": "b[gid] = a[gid] / int(id «¦+ 1»);",
+        "unused quotient": "int v = a[gid] / int(«id¦max(id, 1)»); b[gid] = id > 0 ? v : 0;",
         "remainder by a counter": "int v = 0; for (uint k = «0¦1»; k < 4; k++) v += int(id % k); b[gid] = v;",
         "mask": "b[gid] = 1 << (id «¦& 31»);",
         "rotation": "uint v = a[gid], k = id % 32; b[gid] = int(v << k | v >> ((32 - k) «¦& 31»));",
@@ -153,7 +154,9 @@ SOUND = {
           s[k % 2 * 32 + id % 32] = a[k]; barrier(); b[gid] += s[k % 2 * 32 + 31 - id % 32];
         }""",
     "atomic store": "atomicStore(total, int(id), gl_ScopeWorkgroup, 0, 0); barrier(); b[gid] = total;",
-    "unused quotient": "int v = a[gid] / int(id); b[gid] = id > 0 ? v : 0;",
+    "unused shift": "int v = a[gid] << id; b[gid] = id < 32 ? v : 0;",
+    "fields that fill a word": "uint w; for (int k = 0; k < 4; k++) w = bitfieldInsert(w, a[k], 8 * k, 8); b[gid] = int(w);",
+    "ones over an unset word": "int v; b[gid] = v | -1;",
 }
 
 

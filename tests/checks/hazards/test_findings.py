@@ -107,7 +107,7 @@ def test_the_round_is_named_though_earlier_ones_are_passed_over():
       spirv.Store "Workgroup" %cell, %c1 : i32"""
     assert messages(kernel(counting(4096, body))) == []
     assert messages(kernel(counting(4097, body)))[0].startswith(
-        "invocation 0, in round 4097 of the loop, uses index 64 in `@tile`"
+        "invocation 0, in round 4,097 of the loop, writes at index 64 in `@tile`"
     )
 
 
@@ -165,8 +165,9 @@ class TestLimits:
         ]
 
 
-def test_the_reported_faults():
-    result = shared_tool("cases", shared("faults/hazards"))
+@pytest.mark.parametrize("folder", ["hazards", "one-model"])
+def test_the_reported_faults(folder):
+    result = shared_tool("cases", shared(f"faults/{folder}"))
     assert result.returncode == 0, result.stdout
 
 

@@ -8,10 +8,11 @@ from spirv_mlir.analysis.fresh_names import fresh_names
 from spirv_mlir.ir.attributes import TypeAttr
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import ArrayType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
+from spirv_mlir.kernel.findings import Divergence, Finding, Race, UnsetRead
+from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.ordering import SEMANTICS, WORKGROUP, barrier_of
 from spirv_mlir.kernel.walk.barriers import better_place, mended
-from spirv_mlir.kernel.walk.findings import Race
-from spirv_mlir.kernel.walk.search import races_in, search_of
+from spirv_mlir.kernel.walk.search import search_of
 from spirv_mlir.text.diagnostics import Edit, Fix
 from spirv_mlir.text.statement import Span
 from spirv_mlir.text.wording import counted
@@ -46,15 +47,24 @@ def _widened(barrier: Op, storages: set[str]) -> Iterator[Edit]:
             yield Edit(span, f"{opening}<{text}>" if bracket else text)
 
 
-def for_race(function: Op, race: Race) -> Iterator[Fix]:
+def for_finding(launch: Launch, finding: Finding) -> Iterable[Fix]:
+    if isinstance(finding, Race):
+        return _for_race(launch, finding)
+    if isinstance(finding, Divergence):
+        return _for_divergence(launch, finding.witness.op)
+    return _for_unset(launch.function, finding.element.variable.op) if isinstance(finding, UnsetRead) else ()
+
+
+def _for_race(launch: Launch, race: Race) -> Iterator[Fix]:
     """One fix for all races of a kernel, since a barrier that ends one mostly leaves another."""
-    (rewrite, left), search = mended(function), search_of(function)
-    if search is None or race.second.witness.op in left:
+    function = launch.function
+    changes, left = mended(function, launch)
+    if race.witness.op in left:
         return
-    storages = {each.storage for each in races_in(search) if each.second.witness.op not in left}
-    edits = [_before(op, [_barrier(storages)]) for op in rewrite.added_before]
-    edits += [edit for barrier in rewrite.widened for edit in _widened(barrier, storages)]
-    added, widened = len(rewrite.added_before), len(rewrite.widened)
+    storages = {each.storage for each in search_of(function, launch).races if each.witness.op not in left}
+    edits = [_before(op, [_barrier(storages)]) for op in changes.added_before - changes.removed]
+    added, widened = len(edits), len(changes.removed)
+    edits += [edit for barrier in changes.removed for edit in _widened(barrier, storages)]
     deeds = [
         *[f"add {'a barrier' if added == 1 else counted(added, 'barrier')} that all invocations reach"]
         * bool(added),
@@ -73,10 +83,10 @@ def removal(barrier: Op) -> Fix:
     return Fix("Remove the barrier", [_deletion(barrier)], automatic=False)
 
 
-def for_divergence(function: Op, op: Op) -> Iterator[Fix]:
+def _for_divergence(launch: Launch, op: Op) -> Iterator[Fix]:
     scopes = barrier_of(op.form)
     is_plain = op.name == "spirv.ControlBarrier" and min(scopes[:2]) == WORKGROUP and "\n" not in op.shape
-    if is_plain and (place := better_place(function, op)):
+    if is_plain and (place := better_place(launch, op)):
         storages = [storage for storage, word in SEMANTICS.items() if word in scopes.semantics]
         text = op.source(Span(0, len(op.shape))).strip()
         if "Workgroup" in storages:
@@ -106,7 +116,7 @@ def _zero(type_: Type) -> str | None:
     return None
 
 
-def for_unset(function: Op, variable: Op) -> Iterator[Fix]:
+def _for_unset(function: Op, variable: Op) -> Iterator[Fix]:
     form, attr = variable.form, variable.form.get("type", TypeAttr)
     pointer = variable.results[0].type if variable.results else attr and attr.value
     if not isinstance(pointer, PointerType):

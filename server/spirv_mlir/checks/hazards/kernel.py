@@ -3,27 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import prod
 
-from spirv_mlir.analysis.exports import workgroup_count
 from spirv_mlir.ir.ops import Op
-from spirv_mlir.kernel.lanes.machine import subgroups_of
+from spirv_mlir.kernel.launch.kernels import kernels_in
+from spirv_mlir.kernel.limits import over_target_limits, over_vulkan_minimum
+from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.kernel.walk.barriers import needless_barriers
-from spirv_mlir.kernel.walk.limits import exceeded_limits
-from spirv_mlir.kernel.walk.search import compute_model, search_of
-from spirv_mlir.text.diagnostics import Diagnostic, Note, Severity
+from spirv_mlir.kernel.walk.launches import plan_of
+from spirv_mlir.kernel.walk.machine.state import MAX_INVOCATIONS
+from spirv_mlir.kernel.walk.search import search_of
+from spirv_mlir.text.diagnostics import Diagnostic
 
 
 def check_kernel(function: Op) -> Iterator[Diagnostic]:
-    if not compute_model(function):
+    plan = plan_of(function) if function.module and function in kernels_in(function.module) else None
+    if plan is None:
         return
-    size = subgroups_of(function)[0].machine.size
-    for span, message, related, is_minimum in exceeded_limits(function, size, workgroup_count(function)):
-        notes, severity = [Note(*note) for note in related], Severity.INFO if is_minimum else None
-        yield Diagnostic(span, message, notes, code="device-limit", severity=severity)
-    search = search_of(function)
+    launch = plan.launch
+    try:
+        yield from over_target_limits(launch)
+        yield from over_vulkan_minimum(launch)
+        is_small = prod(launch.workgroup_size) <= MAX_INVOCATIONS
+        search = search_of(function, launch) if is_small and not plan.open.axes else None
+    except Refusal:
+        return
     needless = needless_barriers(function, search) if search else []
-    if search and (search.findings or needless):
-        from spirv_mlir.checks.hazards import messages
+    if not is_small or (
+        search and (search.findings or search.reach.stop or search.reach.skipped or needless)
+    ):
+        from spirv_mlir.checks.hazards import reports
 
-        yield from messages.diagnostics_of(function, search)
-        yield from map(messages.needless, needless)
+        if search:
+            yield from reports.findings_of(search, plan)
+        yield from reports.cuts_of(function, search)
+        yield from map(reports.needless, needless)

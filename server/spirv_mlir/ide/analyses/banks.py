@@ -24,7 +24,7 @@ def _about_access(op: Op) -> str:
     if not isinstance(access, Access):
         return f"**Bank conflicts are unknown**: the address {access.reason}."
     ways, picture = access.pattern.ways, "\n".join(drawing(access))
-    head = f"**{degree(ways).capitalize()}** in {code(access.pointer.buffer)}"
+    head = f"**{degree(ways).capitalize()}**" + (access.buffer and f" in {code(access.buffer)}")
     parts = [f"{head}: {advice(access)}." if ways > 1 else head + ".", picture and block(picture, "text")]
     return "\n\n".join(filter(None, [*parts, f"{setting(access)} {MODEL_NOTE}"]))
 

@@ -6,28 +6,40 @@ from spirv_mlir.analysis.entry_points import entry_points_reaching
 from spirv_mlir.ide.results import Hover
 from spirv_mlir.ir.ops import Label, Op, Value
 from spirv_mlir.ir.types import I1, PointerType
+from spirv_mlir.kernel.findings import Witness
+from spirv_mlir.kernel.program.lowering import AS_WRITTEN
+from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.rules import AccessKind, Shape
 from spirv_mlir.kernel.walk.barriers import needless_barriers
-from spirv_mlir.kernel.walk.findings import Side
+from spirv_mlir.kernel.walk.launches import plan_of
+from spirv_mlir.kernel.walk.observers.spread import sharing_of
 from spirv_mlir.kernel.walk.search import search_of
-from spirv_mlir.kernel.walk.uniformity import spread_of
+from spirv_mlir.kernel.walk.values.terms import Spread
+from spirv_mlir.kernel.wording import VERBS, invocation_name
 from spirv_mlir.model.document import Document
 from spirv_mlir.spec.effects import Effect, ops_that
 from spirv_mlir.text.markdown import code
 from spirv_mlir.text.positions import Position
 
 
-def _side(side: Side) -> str:
-    return f"invocation {side.witness.lane} {side.verb} on line {side.witness.op.line + 1}"
+def _side(witness: Witness, kind: AccessKind, shape: Shape) -> str:
+    who = invocation_name(witness.invocation, shape, witness.invocation)
+    return f"{who} {VERBS[kind]} on line {witness.op.line + 1}"
 
 
 def _about_barrier(barrier: Op) -> str | None:
     entries = entry_points_reaching(barrier.function) if barrier.function else []
-    search = search_of(entries[0].function, barrier) if entries else None
-    if search is None:
+    plan = plan_of(entries[0].function) if entries else None
+    if plan is None or plan.open.axes:
+        return None
+    try:
+        search = search_of(entries[0].function, plan.launch, AS_WRITTEN, barrier)
+    except Refusal:
         return None
     if races := search.kept_apart.get(barrier):
         lines = [
-            f"- {code(race.element)}: {_side(race.first)}, and then {_side(race.second)}"
+            f"- {code(str(race.element))}: {_side(race.earlier, race.earlier_kind, search.launch)}, "
+            f"and then {_side(race.witness, race.kind, search.launch)}"
             for race in races.values()
         ]
         return "**Keeps these accesses apart**, among any others:\n\n" + "\n".join(lines)
@@ -38,17 +50,17 @@ def _about_barrier(barrier: Op) -> str | None:
 
 def _about_value(value: Value) -> str | None:
     is_constant = value.op is not None and value.op.name in ops_that(Effect.IS_HOISTED)
-    spread = None if is_constant or isinstance(value.type, PointerType) else spread_of(value)
-    if spread is None or spread.same_across is None:
+    sharing = None if is_constant or isinstance(value.type, PointerType) else sharing_of(value)
+    if sharing is None:
         return None
     text = {
-        "workgroup": "**The same across the workgroup**",
-        "subgroup": f"**The same across each subgroup** of {spread.subgroup_size}",
-        "none": f"**Differs within a subgroup** of {spread.subgroup_size}",
-    }[spread.same_across]
-    if spread.bounds is None:
+        Spread.WORKGROUP: "**The same across the workgroup**",
+        Spread.SUBGROUP: f"**The same across each subgroup** of {sharing.subgroup_size}",
+        Spread.LANE: f"**Differs within a subgroup** of {sharing.subgroup_size}",
+    }[sharing.spread]
+    if sharing.bounds is None:
         return f"{text}."
-    low, high = spread.bounds
+    low, high = sharing.bounds
     if value.type is I1:
         return f"{text}: always {'true' if low else 'false'}." if low == high else f"{text}."
     return f"{text}: always {low}." if low == high else f"{text}, from {low} to {high}."

@@ -12,6 +12,7 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import ArrayType, Member, PointerType, StructType, Type, struct_of
 from spirv_mlir.kernel.banks.accesses import Access, access_of
 from spirv_mlir.kernel.banks.kinds import PLAIN_ACCESSES
+from spirv_mlir.kernel.banks.rule import WORD
 from spirv_mlir.spec.effects import Effect, ops_that
 
 # A flat array needs new index arithmetic at each access chain, which past this many buries the kernel.
@@ -122,6 +123,5 @@ def _fits(variable: Op, extra: int) -> bool:
 
 
 def _ways_after(access: Access, row_bytes: int, gap: int) -> int:
-    pointer = access.pointer
-    addresses = [pointer.offset + each for each in pointer.path.addresses or [0] * len(access.pattern.active)]
+    addresses = [access.offset // WORD * WORD + each for each in access.pattern.addresses]
     return access.pattern.ways_at([each + each // row_bytes * gap for each in addresses])

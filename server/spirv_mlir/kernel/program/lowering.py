@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from itertools import count
+from typing import NamedTuple
 
 from spirv_mlir.analysis.control_flow import merge_op_of
 from spirv_mlir.analysis.specialization import Specialization
 from spirv_mlir.ir import ops as ir
-from spirv_mlir.ir.attributes import DenseAttr, SymbolRefAttr
+from spirv_mlir.ir.attributes import DenseAttr, Entry, EnumAttr, SymbolRefAttr
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.graphs import cycles_together
 from spirv_mlir.ir.ops import Op, Value
@@ -23,6 +24,27 @@ from spirv_mlir.text.interruption import checkpoint
 MAX_OPS = 1_000_000
 _MAX_DEPTH = 150
 _HOISTED = ops_that(Effect.IS_HOISTED) - {"spirv.SpecConstantOperation"}
+
+
+class BarrierEdits(NamedTuple):
+    """Changes to try out without editing the text. Each new barrier is an `ADDED_BARRIER`."""
+
+    added_before: frozenset[Op] = frozenset()
+    removed: frozenset[Op] = frozenset()
+
+
+def _barrier_for_all_memory() -> Form:
+    form, words = Form("spirv.ControlBarrier"), ("WorkgroupMemory", "UniformMemory", "CrossWorkgroupMemory")
+    scope, semantics = (
+        EnumAttr("Scope", ("Workgroup",), 2),
+        EnumAttr("MemorySemantics", ("AcquireRelease", *words), 0x348),
+    )
+    operands = {"execution_scope": scope, "memory_scope": scope, "memory_semantics": semantics}
+    form.entries = {name: Entry(name, value) for name, value in operands.items()}
+    return form
+
+
+AS_WRITTEN, ADDED_BARRIER = BarrierEdits(), _barrier_for_all_memory()
 
 
 class _Role(Enum):
@@ -62,8 +84,8 @@ class _Frame(dict[Value, int]):
 
 
 class _Lowering:
-    def __init__(self, specialization: Specialization) -> None:
-        self._spellings = Spellings(specialization)
+    def __init__(self, specialization: Specialization, edits: BarrierEdits) -> None:
+        self._spellings, self._edits = Spellings(specialization), edits
         self._plans: dict[Form, tuple[_Role | None, Kind, Form]] = {}
         self.registers = count(1)
         self.prologue, self._current = Block(), Block()
@@ -106,7 +128,15 @@ class _Lowering:
 
     def _add_ops(self, ops: list[Op], frame: _Frame, lowered: dict[ir.Block, Block]) -> None:
         plans, register_of, calls = self._plans, frame.__getitem__, frame.calls
+        edited = self._edits.added_before | self._edits.removed
         for op in ops:
+            if edited and op in edited:
+                if op in self._edits.added_before:
+                    self._go_on_in(frame.block())
+                    barrier = Instruction(Kind.CONTROL_BARRIER, op, ADDED_BARRIER, (), 0, calls, ())
+                    self._current.instructions.append(barrier)
+                if op in self._edits.removed:
+                    continue
             values = op.operands
             if (plan := plans.get(op.form)) is None:
                 form, values = self._spellings.of(op)
@@ -216,9 +246,9 @@ def _close_loops(blocks: list[Block], registers: Iterator[int]) -> list[Block]:
 
 
 @function_query
-def program_of(function: Op, specialization: Specialization) -> Program:
+def program_of(function: Op, specialization: Specialization, edits: BarrierEdits = AS_WRITTEN) -> Program:
     """`specialization` must be hashable, as a launch's is. Raises `Refusal`."""
-    lowering = _Lowering(specialization)
+    lowering = _Lowering(specialization, edits)
     frame = _Frame(lowering.registers, None, ())
     for value in function.regions[0].blocks[0].arguments:
         argument = Instruction(Kind.ARGUMENT, function, function.form, (), frame[value], (), [value])

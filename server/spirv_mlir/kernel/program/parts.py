@@ -48,6 +48,7 @@ class Kind(Enum):
 
 
 _NO_ACCESS = frozenset({Kind.INDEX, Kind.CAST_POINTER, Kind.COMPUTE, Kind.CROSS_LANES})
+_MAY_WRITE = (Kind.STORE, Kind.COPY, Kind.ATOMIC, Kind.STORE_MATRIX, Kind.OTHER)
 
 
 @dataclass(eq=False, slots=True)
@@ -171,19 +172,25 @@ class Program:
             plain.difference_update(register for edge in block.edges for register in edge.passed)
         return frozenset(plain)
 
+    def writers_in(self, instructions: Sequence[Instruction]) -> dict[int, list[Instruction]]:
+        """Those that write each variable, by its register. Under 0 are those whose variable is not known."""
+        found: dict[int, list[Instruction]] = {}
+        for each in [each for each in instructions if each.kind in _MAY_WRITE]:
+            for position in each.pointers(writes=True):
+                root = self.root_of(each.operands[position])
+                found.setdefault(root.result if root else 0, []).append(each)
+        return found
+
     @cached_property
     def written_slots(self) -> frozenset[Slot] | None:
         """None if the kernel writes through a pointer that may lead into any buffer."""
-        slots = set()
-        for each in self.instructions:
-            for position in each.pointers(writes=True):
-                root = self.root_of(each.operands[position])
-                storage = getattr(each.form.operand_types[position], "storage", "")
-                if root is None and storage not in ("Function", "Private", "Workgroup"):
-                    return None
-                if root and (slot := root.slot):
-                    slots.add(slot)
-        return frozenset(slots)
+        writers = self.writers_in(self.instructions)
+        types = [
+            each.form.operand_types[n] for each in writers.pop(0, ()) for n in each.pointers(writes=True)
+        ]
+        if any(getattr(each, "storage", "") not in ("Function", "Private", "Workgroup") for each in types):
+            return None
+        return frozenset(slot for root in writers if (slot := self.makers[root].slot))
 
     def has(self, kind: Kind) -> bool:
         return any(each.kind is kind for each in self.instructions)

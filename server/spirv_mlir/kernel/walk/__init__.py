@@ -1,5 +1,5 @@
-"""Faults of a kernel that follow from its text, found by walking a workgroup through it without data.
+"""Takes one workgroup through a program with the buffers unknown. A lane is an invocation's index in it.
 
-The walk works with the numbers, built-ins and paths of `analysis/lanes`, over all invocations at once. Here
-a lane is an invocation's index in its workgroup. `search.py` is the way in.
+`values/` is what a register holds, `machine/` executes, and `observers/` check and measure what it does.
+`search.py` attaches the observers that find hazards.
 """

@@ -6,32 +6,37 @@ from collections.abc import Iterator
 from itertools import islice
 
 from spirv_mlir.analysis.calls import functions_reached_from
-from spirv_mlir.analysis.data_flow import variable_of
-from spirv_mlir.ir.attributes import StringAttr
-from spirv_mlir.ir.ops import Op, Value
+from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.queries import function_query
-from spirv_mlir.ir.types import PointerType
+from spirv_mlir.kernel.findings import Race, Witness
+from spirv_mlir.kernel.launch.resolver import Launch, size_constants
 from spirv_mlir.kernel.ordering import WORKGROUP, barrier_of
-from spirv_mlir.kernel.walk.findings import Divergence, Race, Witness
-from spirv_mlir.kernel.walk.search import AS_WRITTEN, races_in, search_of
-from spirv_mlir.kernel.walk.structure import dependencies, summary_of
-from spirv_mlir.kernel.walk.workgroup import Rewrite, Search
+from spirv_mlir.kernel.program.lowering import AS_WRITTEN, BarrierEdits
+from spirv_mlir.kernel.walk.launches import plan_of, walk_any_workgroup
+from spirv_mlir.kernel.walk.machine.state import Access, Loops, Observer, Walk
+from spirv_mlir.kernel.walk.observers.reach import Reach
+from spirv_mlir.kernel.walk.search import Search, search_of
 from spirv_mlir.spec.effects import Effect, ops_that
 
 _MAX_TRIALS = 12
 
 
-def rests_on_launch(values: list[Value], function: Op) -> bool:
-    """Whether some values may differ in another workgroup, or with other sizes and specializations."""
-    for value in dependencies(values, function):
-        if value.op and value.op.name in ops_that(Effect.IS_SPECIALIZED | Effect.CALLS):
-            return True
-        variable = variable_of(value)
-        if variable and isinstance(variable.definition, Op):
-            built_in = variable.definition.form.get("built_in", StringAttr)
-            if not built_in or not built_in.value.startswith("Local"):
-                return True
-    return False
+class _Addresses(Observer):
+    are_known = True
+
+    def access(self, walk: Walk, access: Access) -> None:
+        self.are_known &= access.pointer.is_known or access.pointer.memory.storage != "Workgroup"
+
+
+def _stands_for_all_launches(function: Op) -> bool:
+    """Whether no branch, and no address in workgroup memory, depends on what a host or a device chooses."""
+    plan, reach, addresses = plan_of(function), Reach(), _Addresses()
+    if plan is None or plan.open.axes or not set(plan.open.spec).isdisjoint(size_constants(function)):
+        return False
+    walk = walk_any_workgroup(function, Loops.ENDS, reach, addresses)
+    if walk is None or (walk.uses_subgroup_size and plan.open.subgroup_size):
+        return False
+    return addresses.are_known and not reach.doubtful and not walk.stop
 
 
 def needless_barriers(function: Op, search: Search) -> list[Op]:
@@ -43,72 +48,71 @@ def needless_barriers(function: Op, search: Search) -> list[Op]:
     ]
     if not idle or not search.is_complete or search.findings or len(functions_reached_from(function)) > 1:
         return []
-    deciding = [value for branch in summary_of(function).branches for value in branch.operands[:1]]
-    for op in function.walk():
-        type_ = op.results[0].type if op.results else None
-        if isinstance(type_, PointerType) and type_.storage == "Workgroup":
-            deciding += op.operands[1:]
-    if rests_on_launch(deciding, function):
+    if not _stands_for_all_launches(function):
         return []
     # One that orders no memory by itself may still be what a memory barrier or a subgroup relies on.
-    without = search_of(function, None, Rewrite(removed=frozenset(idle)))
-    return idle if without and without.is_complete and not without.findings else []
+    without = search_of(function, search.launch, BarrierEdits(removed=frozenset(idle)))
+    return idle if without.is_complete and not without.findings else []
 
 
 def _holders(witness: Witness) -> list[Op]:
     """An op, and the constructs and calls that it runs within, innermost first."""
     holders: list[Op] = []
-    for op in (witness.op, *witness.moment.calls[::-1]):
+    for op in (witness.op, *witness.calls[::-1]):
         holders += [op, *[outer for outer in op.ancestors() if outer.name in ops_that(Effect.IS_CONSTRUCT)]]
     return holders
 
 
-def _remedies(race: Race, rewrite: Rewrite) -> Iterator[Rewrite]:
-    """The changes that would part two accesses, the least first."""
-    first, second = race.first.witness, race.second.witness
-    if first.moment.group != second.moment.group:
-        return
-    if race.barrier:
-        yield rewrite._replace(widened=rewrite.widened | {race.barrier})
-    earlier, later = _holders(first), _holders(second)
+def _places_between(first: Witness, second: Witness) -> list[Op]:
+    """The ops before which a barrier would part two accesses: in the fewest loops first, then the latest."""
+    earlier, later, places = _holders(first), _holders(second), {}
     for depth, place in enumerate(later):
         around = later[depth + 1 :]
-        rounds = [[each for each in side.moment.rounds if each[0] in around] for side in (first, second)]
+        rounds = [[each for each in side.rounds if each[0] in around] for side in (first, second)]
         if earlier[-len(around) - 1 :] == later[depth:] and rounds[0] == rounds[1]:
-            return
-        if place not in rewrite.added_before:
-            yield rewrite._replace(added_before=rewrite.added_before | {place})
+            break
+        places[place] = len(rounds[1])
+    return sorted(places, key=places.__getitem__)
+
+
+def _remedies(race: Race, edits: BarrierEdits) -> Iterator[BarrierEdits]:
+    """The changes that would part two accesses, the least first. A barrier is widened by replacing it."""
+    if race.witness.invocation.group == race.earlier.invocation.group:
+        if race.barrier and race.barrier not in edits.added_before:
+            yield BarrierEdits(edits.added_before | {race.barrier}, edits.removed | {race.barrier})
+        for place in _places_between(race.earlier, race.witness):
+            if place not in edits.added_before:
+                yield edits._replace(added_before=edits.added_before | {place})
 
 
 def _diverging(search: Search) -> set[Op]:
-    return {op for kind, op in search.findings if kind is Divergence}
+    return {op for code, op in search.findings.first if code == "divergent-barrier"}
 
 
 @function_query
-def mended(function: Op) -> tuple[Rewrite, set[Op]]:
+def mended(function: Op, launch: Launch) -> tuple[BarrierEdits, set[Op]]:
     """Barriers that end as many of a kernel's races as can be, and the accesses that still race then."""
-    rewrite, search, trials = AS_WRITTEN, search_of(function), _MAX_TRIALS
-    assert search
+    edits, search, trials = AS_WRITTEN, search_of(function, launch), _MAX_TRIALS
     diverging, hopeless = _diverging(search), set[Op]()
-    while race := next((race for race in races_in(search) if race.second.witness.op not in hopeless), None):
-        for remedy in islice(_remedies(race, rewrite), trials):
-            trials, tried = trials - 1, search_of(function, None, remedy)
-            if tried and _diverging(tried) <= diverging:
-                rewrite, search = remedy, tried
+    while race := next((race for race in search.races if race.witness.op not in hopeless), None):
+        for remedy in islice(_remedies(race, edits), trials):
+            trials, tried = trials - 1, search_of(function, launch, remedy)
+            if _diverging(tried) <= diverging:
+                edits, search = remedy, tried
                 break
         else:
-            hopeless.add(race.second.witness.op)
-    return rewrite, {race.second.witness.op for race in races_in(search)}
+            hopeless.add(race.witness.op)
+    return edits, {race.witness.op for race in search.races}
 
 
-def better_place(function: Op, barrier: Op) -> Op | None:
+def better_place(launch: Launch, barrier: Op) -> Op | None:
     """An op before which a divergent barrier can stand instead, with no fault left."""
     for selection in islice(barrier.ancestors(), 4):
         if selection.name != "spirv.mlir.selection":
             break
         siblings = selection.block.ops
         for place in (*siblings[siblings.index(selection) + 1 :][:1], selection):
-            tried = search_of(function, None, Rewrite(frozenset([place]), removed=frozenset([barrier])))
-            if tried and tried.is_complete and not tried.findings:
+            tried = search_of(launch.function, launch, BarrierEdits(frozenset([place]), frozenset([barrier])))
+            if tried.is_complete and not tried.findings:
                 return place
     return None

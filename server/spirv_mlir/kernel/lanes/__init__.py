@@ -1,1 +1,0 @@
-"""What each value holds in each lane of a subgroup."""

@@ -1,0 +1,68 @@
+"""The launches that `lint` and the editor take a function through."""
+
+from __future__ import annotations
+
+from spirv_mlir.analysis.entry_points import workgroup_size
+from spirv_mlir.ir.layout import PACKED
+from spirv_mlir.ir.ops import FUNCTIONS, Op
+from spirv_mlir.ir.queries import function_query
+from spirv_mlir.kernel.launch.guesses import first_guesses
+from spirv_mlir.kernel.launch.request import Request
+from spirv_mlir.kernel.launch.resolver import (
+    DEFAULT_SUBGROUP_SIZE,
+    Launch,
+    Numbers,
+    Open,
+    Plan,
+    resolve,
+    stated_subgroup_size,
+)
+from spirv_mlir.kernel.program import program_of
+from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.walk.machine.control import walked
+from spirv_mlir.kernel.walk.machine.state import Loops, Observer, Setup, Walk
+
+_MAX_SUBGROUP_SIZE = 1024
+
+
+@function_query
+def plan_of(function: Op) -> Plan | None:
+    """None for what is no function with a body, or has no launch."""
+    if function.name not in FUNCTIONS or not function.body or function.form.broken:
+        return None
+    if function.module:
+        try:
+            plan = resolve(function, Request())
+        except Refusal:
+            return None
+    else:
+        size, lanes = workgroup_size(function), stated_subgroup_size(function)
+        x, y, z = size or (1, 1, 1)
+        launch = Launch(function, (1, 1, 1), (x, y, z), lanes or DEFAULT_SUBGROUP_SIZE, Numbers(), Numbers())
+        plan = Plan(
+            launch, Open(True, () if size else (0, 1, 2), not lanes, (), ()), Request(), {}, {}, {}, []
+        )
+    if not 0 < plan.launch.subgroup_size <= _MAX_SUBGROUP_SIZE:
+        plan = plan._replace(launch=plan.launch._replace(subgroup_size=DEFAULT_SUBGROUP_SIZE))
+    return plan
+
+
+def walk_any_workgroup(function: Op, loops: Loops, *observers: Observer) -> Walk | None:
+    """Takes all that the host may choose as unknown, so that what it shows holds for every launch.
+
+    Nothing is added to the sizes of types for alignment, since a driver need not add it.
+    """
+    plan = plan_of(function)
+    if plan is None:
+        return None
+    launch, has_size = plan.launch, bool(plan.request.workgroup_size or workgroup_size(function))
+    if not has_size:
+        launch = launch._replace(workgroup_size=(launch.subgroup_size, 1, 1))
+    elif plan.open.axes:
+        launch = launch.with_workgroup_size(next(first_guesses(plan)).workgroup_size)
+    knows = not plan.open.groups, has_size, not plan.open.spec
+    try:
+        program = program_of(function, launch.spec)
+    except Refusal:
+        return None
+    return walked(program, Setup(launch, PACKED, None, loops, plan.aliases, *knows), observers)

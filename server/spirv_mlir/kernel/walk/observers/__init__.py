@@ -1,0 +1,1 @@
+"""What checks or measures a walk. Each is an `Observer` of `machine/state.py`, in a file of its own."""
