@@ -23,11 +23,10 @@ def values(*names):
     return [function.regions[0].values[f"%{name}"] for name in names]
 
 
-def test_guests_and_defaults_count_only_when_asked_for():
+def test_guests_count_only_when_asked_for():
     found = values("byte", "guest", "special", "argument")
     assert [constant_integer(value) for value in found] == [255, None, None, None]
     assert [constant_integer(value, guests=True) for value in found] == [255, 3, None, None]
-    assert [constant_integer(value, defaults=True) for value in found] == [255, None, 8, None]
 
 
 def test_an_index_is_extended_by_its_sign_and_cut_to_32_bits():

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from spirv_mlir.analysis.specialization import value_integer
 from spirv_mlir.ir.attributes import EnumAttr
-from spirv_mlir.ir.constants import constant_integer
 from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.ir.regular import filled
 from spirv_mlir.ir.types import PointerType
@@ -74,7 +74,7 @@ def pointer_uses(op: Op) -> list[PointerUse]:
 
 
 def _constant(op: Op, kind: str, index: int) -> EnumOperand:
-    number = constant_integer(op.operands[index], defaults=True) if index < len(op.operands) else None
+    number = value_integer(op, op.operands[index], {}) if index < len(op.operands) else None
     return EnumOperand(None if number is None else enum(kind).names_of(number), index)
 
 

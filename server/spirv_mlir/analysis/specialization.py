@@ -18,12 +18,12 @@ from spirv_mlir.ir.attributes import (
     float_value,
     type_of,
 )
-from spirv_mlir.ir.constants import in_column_order, integer_of, scalar_bits
+from spirv_mlir.ir.constants import constant_of, in_column_order, integer_of, scalar_bits
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.graphs import depth_first
 from spirv_mlir.ir.integers import integer_ops, wrapped
 from spirv_mlir.ir.loose_attributes import integers, items
-from spirv_mlir.ir.ops import Op
+from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.ir.regular import filled
 
 # The bits that the host gives specialization constants, by `spec_id`.
@@ -118,6 +118,12 @@ def symbol_integer(user: Op, reference: Attr | None, specialization: Specializat
     except NotConstant:
         return None
     return bits if isinstance(bits, int) else None
+
+
+def value_integer(user: Op, value: Value, specialization: Specialization) -> int | None:
+    """As `symbol_integer`, for an operand that is a constant or refers to one."""
+    reference = value.op.form.attr("spec_const") if value.op else None
+    return symbol_integer(user, reference or constant_of(value), specialization)
 
 
 def _defined(

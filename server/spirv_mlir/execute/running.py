@@ -13,12 +13,11 @@ from spirv_mlir.kernel.launch.comments import comments_in
 from spirv_mlir.kernel.launch.inputs import slot_called
 from spirv_mlir.kernel.launch.kernels import chosen_kernel
 from spirv_mlir.kernel.launch.request import Request
-from spirv_mlir.kernel.launch.resolver import Launch
+from spirv_mlir.kernel.limits import over_limits
 from spirv_mlir.kernel.refusal import Refusal
-from spirv_mlir.kernel.walk.limits import exceeded_limits
 from spirv_mlir.model.document import Document
 from spirv_mlir.simulator.batch import Observer
-from spirv_mlir.text.diagnostics import Diagnostic, Note, Report, Severity
+from spirv_mlir.text.diagnostics import Report, Severity
 
 
 class Options(NamedTuple):
@@ -36,14 +35,6 @@ class Options(NamedTuple):
     wants_buffers: bool = False
     # These watch the launch whose values are shown.
     observers: Sequence[Observer] = ()
-
-
-def over_limits(launch: Launch) -> list[Diagnostic]:
-    return [
-        Diagnostic(excess.span, excess.message, [Note(*each) for each in excess.related], code="device-limit")
-        for excess in exceeded_limits(launch.function, launch.workgroup_size, launch.groups)
-        if not excess.is_minimum
-    ]
 
 
 def run_kernel(document: Document, function: Op, request: Request, options: Options) -> Outcome:

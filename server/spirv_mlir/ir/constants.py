@@ -4,24 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirv_mlir.ir.attributes import Attr, DenseAttr, FloatAttr, IntegerAttr, SymbolRefAttr, signed
+from spirv_mlir.ir.attributes import Attr, DenseAttr, FloatAttr, IntegerAttr, signed
 from spirv_mlir.ir.forms import Form
-from spirv_mlir.ir.ops import Op, Value
+from spirv_mlir.ir.ops import Value
 from spirv_mlir.ir.queries import form_query
 from spirv_mlir.ir.types import I32, IntegerType, MatrixType
 
 
-def constant_of(value: Value | None, *, guests: bool = False, defaults: bool = False) -> Attr | None:
-    """The attribute of the `spirv.Constant` that defines a value.
-
-    With `guests` an `arith.constant` counts too, and with `defaults` a specialization constant's default.
-    """
-    op = value.op if value else None
-    if op is None:
-        return None
-    if defaults and op.name == "spirv.mlir.referenceof":
-        return default_of(op, op.form.attr("spec_const"))
-    return _constant_in(op.form, guests)
+def constant_of(value: Value | None, *, guests: bool = False) -> Attr | None:
+    """The attribute of the `spirv.Constant` that defines a value. `guests` admits an `arith.constant`."""
+    return _constant_in(value.op.form, guests) if value and value.op else None
 
 
 def _constant_in(form: Form, guests: bool = False) -> Attr | None:
@@ -29,19 +21,13 @@ def _constant_in(form: Form, guests: bool = False) -> Attr | None:
     return form.attr("value") if is_constant else None
 
 
-def default_of(user: Op, reference: Attr | None) -> Attr | None:
-    """The default of the scalar specialization constant that `user` mentions as `reference`."""
-    constant = user.lookup(reference) if isinstance(reference, SymbolRefAttr) else None
-    return constant.form.attr("default_value") if constant else None
-
-
 def integer_of(attr: Attr | None) -> int | None:
     """An integer or a boolean as it is written, so `-1 : i8` and `255 : i8` differ."""
     return attr.value if isinstance(attr, IntegerAttr) else None
 
 
-def constant_integer(value: Value | None, *, guests: bool = False, defaults: bool = False) -> int | None:
-    return integer_of(constant_of(value, guests=guests, defaults=defaults))
+def constant_integer(value: Value | None, *, guests: bool = False) -> int | None:
+    return integer_of(constant_of(value, guests=guests))
 
 
 def constant_int32(value: Value | None) -> int | None:

@@ -156,9 +156,3 @@ def steps_to(
         yield type_, index
         offset -= layout.offset(index) or 0
         type_, layout = t.part_type(type_, index) or t.UNKNOWN, layout.part(index)
-
-
-def path_to(type_: t.Type, offset: int, rules: Rules, reached: t.Type | None = None) -> list[int]:
-    """The indices of `steps_to`. A struct with one member is only a wrapper, and adds no index."""
-    steps = steps_to(type_, offset, rules, reached)
-    return [n for each, n in steps if not isinstance(each, t.StructType) or t.part_count(each) != 1]

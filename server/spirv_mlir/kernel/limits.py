@@ -96,7 +96,7 @@ def worded(excess: Excess, launch: Launch, target: Target, allows: str) -> Diagn
     return Diagnostic(span, f"{need}, but {allows} {excess.limit:,}", notes, code="device-limit")
 
 
-def over_target_limits(launch: Launch) -> list[Diagnostic]:
+def over_limits(launch: Launch) -> list[Diagnostic]:
     """For the target around the kernel, or that of the settings. Raises `Refusal`."""
     target = target_inside(launch.function)
     return (

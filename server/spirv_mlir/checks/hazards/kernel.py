@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from math import prod
 
 from spirv_mlir.ir.ops import Op
-from spirv_mlir.kernel.launch.kernels import kernels_in
-from spirv_mlir.kernel.limits import over_target_limits, over_vulkan_minimum
+from spirv_mlir.kernel.launch.kernels import is_compute_kernel
+from spirv_mlir.kernel.limits import over_limits, over_vulkan_minimum
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.kernel.walk.barriers import needless_barriers
 from spirv_mlir.kernel.walk.launches import plan_of
@@ -17,12 +17,12 @@ from spirv_mlir.text.diagnostics import Diagnostic
 
 
 def check_kernel(function: Op) -> Iterator[Diagnostic]:
-    plan = plan_of(function) if function.module and function in kernels_in(function.module) else None
+    plan = plan_of(function) if is_compute_kernel(function) else None
     if plan is None:
         return
     launch = plan.launch
     try:
-        yield from over_target_limits(launch)
+        yield from over_limits(launch)
         yield from over_vulkan_minimum(launch)
         is_small = prod(launch.workgroup_size) <= MAX_INVOCATIONS
         search = search_of(function, launch) if is_small and not plan.open.axes else None

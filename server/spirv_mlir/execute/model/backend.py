@@ -21,7 +21,6 @@ from spirv_mlir.execute.model.findings import (
 from spirv_mlir.execute.model.footprints import Done, Footprint, Footprints, History, whole_footprint
 from spirv_mlir.execute.model.memory import WORD, Buffer, allocation_of, numbers_of, range_of, tensor_range
 from spirv_mlir.execute.model.outcome import ModelOutcome, Ran, Ready
-from spirv_mlir.execute.running import over_limits
 from spirv_mlir.execute.simulating import reporting
 from spirv_mlir.ir.layout import rounded_up
 from spirv_mlir.ir.ops import Op
@@ -31,6 +30,7 @@ from spirv_mlir.kernel.launch.arrays import check_size
 from spirv_mlir.kernel.launch.inputs import parameters_of
 from spirv_mlir.kernel.launch.request import Request
 from spirv_mlir.kernel.launch.resolver import resolve
+from spirv_mlir.kernel.limits import over_limits
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.kernel.rules import AccessKind
 from spirv_mlir.kernel.wording import name_span, worded

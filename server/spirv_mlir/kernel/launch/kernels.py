@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirv_mlir.analysis.entry_points import entry_points
+from spirv_mlir.analysis.entry_points import entry_points, entry_points_of
 from spirv_mlir.ir.ops import Op, modules_called
 from spirv_mlir.kernel.launch.comments import Comment, commented_request, module_comments
 from spirv_mlir.kernel.launch.request import Request
@@ -21,6 +21,13 @@ def kernels_in(module: Op) -> list[Op]:
         op for op in module.body if op.name == "spirv.func" and "spirv.entry_point_abi" in op.form.entries
     ]
     return [function for function in dict.fromkeys([*declared, *lowered]) if function.body]
+
+
+def is_compute_kernel(function: Op) -> bool:
+    """Whether it is among `kernels_in` its module, without a look at the others."""
+    is_declared = any(entry.model in ("GLCompute", "Kernel") for entry in entry_points_of(function))
+    is_lowered = function.name == "spirv.func" and "spirv.entry_point_abi" in function.form.entries
+    return bool((is_declared or is_lowered) and function.module and function.body)
 
 
 def _choices(kernels: Sequence[Op], modules: Sequence[Op]) -> str:

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from copy import copy
 from functools import cache
 
-from spirv_mlir.analysis.specialization import NotConstant, Specialization, symbol_bits, symbol_integer
+from spirv_mlir.analysis.specialization import NotConstant, Specialization, symbol_bits, value_integer
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.attributes import Attr, Entry, EnumAttr, StringAttr, SymbolRefAttr
-from spirv_mlir.ir.constants import constant_of
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.integers import wrapped
 from spirv_mlir.ir.ops import Op, Value
@@ -118,10 +117,6 @@ class Spellings:
             form.result_types = [self.sized(op, each) for each in form.result_types]
         return form, operands
 
-    def _integer(self, user: Op, value: Value) -> int | None:
-        reference = value.op.form.attr("spec_const") if value.op else None
-        return symbol_integer(user, reference or constant_of(value), self._specialization)
-
     def _respelt(self, op: Op, name: str) -> tuple[Form, Sequence[Value]]:
         """An instruction in the regular spelling, as the dialect's op: its scopes are attributes there."""
         form, operands = _copied(op.form), []
@@ -132,7 +127,10 @@ class Spellings:
             elif isinstance(value, int) and value >= len(op.operands):
                 raise Refusal(f"`{op.name}` lacks its operand `{part}`", op)
             elif isinstance(value, int) and part in _ENUMS:
-                (key, kind), number = _ENUMS[part], self._integer(op, op.operands[value])
+                (key, kind), number = (
+                    _ENUMS[part],
+                    value_integer(op, op.operands[value], self._specialization),
+                )
                 if number is None:
                     raise Refusal(f"`{op.name}` cannot be run with a `{part}` that is no constant", op)
                 form.entries[key] = Entry(key, EnumAttr(kind, enum(kind).names_of(number) or (), number))

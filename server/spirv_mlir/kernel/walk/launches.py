@@ -6,7 +6,7 @@ from spirv_mlir.analysis.entry_points import workgroup_size
 from spirv_mlir.ir.layout import PACKED
 from spirv_mlir.ir.ops import FUNCTIONS, Op
 from spirv_mlir.ir.queries import function_query
-from spirv_mlir.kernel.launch.guesses import first_guesses
+from spirv_mlir.kernel.launch.guesses import sized_launch
 from spirv_mlir.kernel.launch.request import Request
 from spirv_mlir.kernel.launch.resolver import (
     DEFAULT_SUBGROUP_SIZE,
@@ -56,12 +56,11 @@ def walk_any_workgroup(function: Op, loops: Loops, *observers: Observer) -> Walk
     if plan is None:
         return None
     launch, has_size = plan.launch, bool(plan.request.workgroup_size or workgroup_size(function))
-    if not has_size:
-        launch = launch._replace(workgroup_size=(launch.subgroup_size, 1, 1))
-    elif plan.open.axes:
-        launch = launch.with_workgroup_size(next(first_guesses(plan)).workgroup_size)
     knows = not plan.open.groups, has_size, not plan.open.spec
     try:
+        launch = (
+            sized_launch(plan) if has_size else launch._replace(workgroup_size=(launch.subgroup_size, 1, 1))
+        )
         program = program_of(function, launch.spec)
     except Refusal:
         return None
