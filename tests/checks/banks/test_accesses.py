@@ -200,7 +200,7 @@ def test_an_interrupted_evaluation_leaves_nothing_wrong_behind():
     document = analyse(
         kernel(f"%v0 = IMul %x, %c32\n{chain}\nload %v500"), Settings(ignore=("bank-conflict",))
     )
-    for allowed in (1, 3):
+    for allowed in (0, 2):
         with pytest.raises(Interrupted), yielding_to(iter([False] * allowed + [True]).__next__):
             accesses_in(document)
     assert degrees(accesses_in(document)) == [32]
