@@ -66,6 +66,26 @@ def test_what_a_substitution_hides_is_not_judged():
         ("", "CHECK: [[A:[a-z]]] [[A]]"),
         ("--enable-var-scope", "CHECK: [[A:a]]\nCHECK-LABEL: b\nCHECK: [[A]]"),
         ("--enable-var-scope", "CHECK: [[$A:a]]\nCHECK-LABEL: b\nCHECK: [[$A]]"),
+        ("", "CHECK-COUNT-0: a"),
+        ("", "CHECK-COUNT-2: a"),
+        ("", "CHECK-COUNT-two: a"),
+        ("", "CHECK: a\nCHECK-DAG-NOT: z"),
+        ("", "CHECK: a\nCHECK_NEXT: b"),
+        ("", "CHECK-LABEL: [[#N:]]"),
+        ("", "CHECK: [[#N:]]\nCHECK-LABEL: [[#N+1]]"),
+        ("", "CHECK: [[1]]"),
+        ("", "CHECK: {{\\[}}[1]]"),
+        ("", "CHECK: {{(a}}"),
+        ("", "CHECK: {{a.*?}}"),
+        ("", "CHECK: {{a|}}"),
+        ("", "CHECK: {{a{1}}}"),
+        ("", "CHECK: {{(a{1})}} {{[a\\]}}"),
+        ("", "CHECK: [[A:[z-a]]]"),
+        ("", "CHECK: {{[[:alpha:]]()}}"),
+        ("", "CHECK: {{[[:letter:]]}}"),
+        ("", "CHECK: {{()()()()()()()()}}[[A:a]] [[A]]"),
+        ("", "CHECK: {{()()()()()()()()()}}[[A:a]] [[A]]"),
+        ("--implicit-check-not z", ""),
         ("--check-prefix X", "X: a"),
         ("--check-prefixes=X,Y", "X: a"),
         ("--check-prefixes=X,Y --allow-unused-prefixes", "X: a"),
@@ -87,8 +107,9 @@ def test_an_edit_of_a_comment_is_followed():
     ]
 
 
-def test_the_reported_faults():
-    result = shared_tool("cases", shared("faults/lit"))
+@pytest.mark.parametrize("folder", ["lit", "filecheck"])
+def test_the_reported_faults(folder):
+    result = shared_tool("cases", shared(f"faults/{folder}"))
     assert result.returncode == 0, result.stdout
 
 

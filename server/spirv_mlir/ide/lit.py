@@ -95,7 +95,7 @@ def tokens(document: Document, where: Range | None) -> Iterator[tuple[int, ...]]
         yield line, directive.start, directive.pattern - 1 - directive.start, colours.KEYWORD, 0
         captures = [
             (line, start, end - start, colours.VARIABLE, colours.DECLARATION * defines)
-            for _, start, end, defines in directive.captures
+            for _, start, end, defines, _ in directive.captures
         ]
         words = [
             (line, column, length, *style)
@@ -121,7 +121,7 @@ def _captures_bound_with(document: Document, position: Position) -> list[tuple[i
 
 def occurrences(document: Document, position: Position) -> list[Occurrence]:
     found = _captures_bound_with(document, position)
-    return [Occurrence(_on_line(line, start, end), defines) for line, (_, start, end, defines) in found]
+    return [Occurrence(_on_line(line, start, end), defines) for line, (_, start, end, defines, _) in found]
 
 
 def rename_edits(document: Document, position: Position, wanted: str) -> list[TextEdit]:

@@ -8,7 +8,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_KEYWORD = r"\b(RUN|(?:RE)?DEFINE):(.*)"
+# lit takes the first of its keywords on a line, even in the middle of a word.
+_KEYWORD = r"(RUN:|(?:RE)?DEFINE:|END\.|XFAIL:|REQUIRES:|UNSUPPORTED:)(.*)"
 _MAX_COMMAND = 20_000
 _PREFIX_FLAGS = ("check-prefix", "check-prefixes")
 
@@ -33,13 +34,15 @@ class FileCheck(NamedTuple):
     allows_unused: bool = False
     scopes_captures: bool = False
     is_opaque: bool = False
+    # With `--implicit-check-not` and the default prefix, FileCheck has something to check in any file.
+    needs_directives: bool = True
 
 
 def commands_of(lines: Sequence[str]) -> list[Command]:
     found: list[Command] = []
     substitutions: dict[str, str] = {}
     for number, keyword, text in _joined(lines):
-        if keyword != "RUN":
+        if keyword != "RUN:":
             name, _, value = text.partition("=")
             substitutions[name.strip()] = value.strip()
             continue
@@ -52,7 +55,10 @@ def commands_of(lines: Sequence[str]) -> list[Command]:
 def _joined(lines: Sequence[str]) -> Iterator[tuple[int, str, str]]:
     first, parts = 0, list[str]()
     for number, line in enumerate(lines):
-        if ("RUN:" in line or "DEFINE:" in line) and (found := re.search(_KEYWORD, line)):
+        found = ("RUN:" in line or "DEFINE:" in line or "END." in line) and re.search(_KEYWORD, line)
+        if found and found[0].strip() == "END.":
+            return
+        if found and found[1] in ("RUN:", "DEFINE:", "REDEFINE:"):
             first = first if parts else number
             parts.append((text := found[2].strip()).removesuffix("\\"))
             if not text.endswith("\\"):
@@ -100,7 +106,7 @@ def file_check_in(stage: Sequence[str], line: int) -> FileCheck | None:
         name, has_value, value = word.lstrip("-").partition("=") if word[:1] == "-" else ("", "=", word)
         if word.startswith("-D"):
             name, value = "D", re.sub(r"^#(%[^,]*,)?", "", word[2:] or "".join(words[:1])).partition("=")[0]
-        elif not has_value and name in (*_PREFIX_FLAGS, "comment-prefixes") and words:
+        elif not has_value and name in (*_PREFIX_FLAGS, "comment-prefixes", "implicit-check-not") and words:
             value = words.pop(0)
         flags.setdefault(name, []).append(value)
 
@@ -121,4 +127,5 @@ def file_check_in(stage: Sequence[str], line: int) -> FileCheck | None:
         is_on("allow-unused-prefixes"),
         is_on("enable-var-scope"),
         "%s" not in flags.get("", ()) or not all(re.fullmatch(r"[\w-]+", prefix) for prefix in prefixes),
+        "implicit-check-not" not in flags or bool(listed(*_PREFIX_FLAGS)),
     )

@@ -10,7 +10,13 @@ from spirv_mlir.analysis.lit.commands import FileCheck, commands_of, file_checks
 from spirv_mlir.text.interruption import checkpoint
 
 SUFFIXES = ("NEXT", "SAME", "NOT", "DAG", "LABEL", "EMPTY")
-_SUFFIX = rf"(?:-({'|'.join(SUFFIXES)}|COUNT-\d+))?(\{{ *LITERAL *\}})?:"
+_LITERAL = r"(\{ *LITERAL *(?:, *LITERAL *)*\})"
+_WITH_NOT = r"(?:DAG|NEXT|SAME|EMPTY)-NOT(?=:)|NOT-(?:DAG|NEXT|SAME|EMPTY)(?=:)"
+# This also finds what FileCheck refuses outright: `_` for `-`, a second suffix with `NOT`, and a bad count.
+_SUFFIX = (
+    rf"(?:(?:[-_]({'|'.join(SUFFIXES)}|COUNT-\d+|{_WITH_NOT}))?{_LITERAL}?:"
+    r"|[-_](COUNT-(?!\d+\{)[^\s:]*):?)"
+)
 _NAME = r"\$?[A-Za-z_]\w*"
 
 
@@ -21,6 +27,7 @@ class Capture(NamedTuple):
     start: int
     end: int
     defines: bool
+    is_numeric: bool = False
 
 
 class Directive(NamedTuple):
@@ -47,9 +54,8 @@ def directives_for(run: FileCheck, lines: Sequence[str], numbers: range | None =
         if "//" in (line := lines[number]) and (match := search(line)) and match[1]:
             holes = [] if match[3] else list(_holes(line, match.end()))
             captures = [each for start, end in holes for each in _captures(line, start, end)]
-            found.append(
-                Directive(number, match.start(), match.end(), match[1], match[2] or "", captures, holes)
-            )
+            suffix = match[2] or match[4] or ""
+            found.append(Directive(number, match.start(), match.end(), match[1], suffix, captures, holes))
     return found
 
 
@@ -87,7 +93,7 @@ def _captures(line: str, start: int, end: int) -> Iterator[Capture]:
         return
     # A numeric block is `[[#%format, NAME: expression]]`, with any part left out.
     words = re.compile(rf"%[^,]*,|@\w+|\d\w*|\w+\s*\(|({_NAME})(\s*:)?").finditer(line, inside, end)
-    named = [Capture(found[1], *found.span(1), bool(found[2])) for found in words if found[1]]
+    named = [Capture(found[1], *found.span(1), bool(found[2]), True) for found in words if found[1]]
     yield from sorted(named, key=lambda capture: capture.defines)
 
 

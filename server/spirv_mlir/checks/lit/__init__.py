@@ -39,8 +39,9 @@ _OTHER_CODES = {
     """,
     "check-malformed": """Finds a directive that FileCheck refuses.
 
-    Its pattern is empty or lacks a closing bracket, a label has a capture, or it must follow another
-    directive and is the first.
+    Its suffix or count is wrong; its pattern is empty, lacks a closing bracket, or has a bad regular
+    expression or a `[[…]]` that is no capture; a label has a capture; or it must follow another directive
+    and is the first.
 
     Bad:  `// CHECK-LABEL: @[[NAME:.+]]`
     Good: `// CHECK-LABEL: @main`

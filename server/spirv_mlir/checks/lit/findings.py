@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from spirv_mlir.analysis.lit.commands import FileCheck, commands_of, file_checks
 from spirv_mlir.analysis.lit.directives import SUFFIXES, Directive, directives_for
+from spirv_mlir.checks.lit.malformed import malformation
 from spirv_mlir.ir.ops import Part
 from spirv_mlir.spec.ops import khronos_instruction, op_rows
 from spirv_mlir.text.diagnostics import Diagnostic, change_to
@@ -52,7 +53,7 @@ def _refusals(
     run: FileCheck, directives: list[Directive], lines: Sequence[str]
 ) -> Iterator[tuple[int, int, int, str, str]]:
     used = {directive.prefix for directive in directives}
-    for prefix in run.prefixes if not (run.allows_unused and used) else ():
+    for prefix in run.prefixes if run.needs_directives and not (run.allows_unused and used) else ():
         if prefix not in used:
             start = max(lines[run.line].rfind(prefix), 0)
             end = start + len(prefix) if start else len(lines[run.line])
@@ -60,33 +61,18 @@ def _refusals(
             yield run.line, start, end, "check-unused-prefix", message
     defined, has_matched = set(run.defined), False
     for directive in directives:
-        if fault := _malformation(directive, lines[directive.line], has_matched):
+        if fault := malformation(directive, lines[directive.line], has_matched):
             yield directive.line, directive.start, directive.pattern, "check-malformed", fault
         has_matched = has_matched or directive.suffix not in ("NOT", "DAG")
         if directive.suffix == "LABEL" and run.scopes_captures:
             defined = {name for name in defined if name[0] == "$" or name in run.defined}
-        for name, start, end, defines in directive.captures:
+        for name, start, end, defines, _ in directive.captures:
             if not defines and name not in defined and not fault:
                 message = (
                     f"`{shortened(name)}` is not captured above; define it with `[[{shortened(name)}:.+]]`"
                 )
                 yield directive.line, start, end, "check-undefined-capture", message
             defined.add(name)
-
-
-def _malformation(directive: Directive, line: str, has_matched: bool) -> str:
-    name = line[directive.start : directive.pattern - 1]
-    if bool(line[directive.pattern :].strip()) == (directive.suffix == "EMPTY"):
-        return f"`{name}` takes no pattern" if directive.suffix == "EMPTY" else f"`{name}` needs a pattern"
-    for start, end in directive.holes[-1:]:
-        closer = "}}" if line[start] == "{" else "]]"
-        if not line.endswith(closer, start + 2, end):
-            return f"this pattern opens `{line[start : start + 2]}` and lacks its `{closer}`"
-    if directive.suffix == "LABEL" and directive.captures:
-        return f"`{name}` cannot have a capture; move that to a `{directive.prefix}-SAME` line"
-    if directive.suffix in ("NEXT", "SAME", "EMPTY") and not has_matched:
-        return f"`{name}` must follow a directive that matches a line"
-    return ""
 
 
 def _unknown_ops(directive: Directive, lines: Sequence[str], written: set[str]) -> Findings:
