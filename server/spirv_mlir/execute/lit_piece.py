@@ -1,4 +1,4 @@
-"""Runs the RUN lines of a lit test on one of its pieces, with the user's own tools and no shell."""
+"""Runs the RUN lines of a lit test, on one piece or on all, with the user's own tools and no shell."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from spirv_mlir.analysis.lit.commands import Command, commands_of, file_check_in
-from spirv_mlir.analysis.lit.directives import directives_for
+from spirv_mlir.analysis.lit.commands import Command, FileCheck, commands_of, file_check_in, file_checks
+from spirv_mlir.analysis.lit.directives import bindings, directives_for
 from spirv_mlir.text.diagnostics import Report, Severity
 from spirv_mlir.text.files import InputError, reason
 from spirv_mlir.text.interruption import checkpoint
@@ -24,25 +25,62 @@ MAX_SECONDS = 120
 MAX_OUTPUT_BYTES = 2**26
 CODE = "run-line"
 
-_PIECE = "piece.mlir"
+# What the tools are told that the test is called.
+FILE_NAME = "piece.mlir"
 # Flags and pass options by which these tools load code, start a program, or read or write another file.
 _REACHES_OUT = (
     r"^@|^--?o(=|$)|^--?load\b|plugin|[/\\]|\.\.(?!\.)|reproducer|preprocess-executables|module-to-binary"
     r"|(?<!split-input)-(file|files|filename|dir|path|paths|tool)\b|dump-[\w-]*-to\b|\bcommand=|toolkit"
 )
-_MESSAGE = r"(?m)^(\S+?):(\d+):(\d+): (error|warning|remark|note): (.*)"
+# In a split file, lines count from the start of the piece.
+_MESSAGE = (
+    r"(?m)^(?:within split at (\S+):(\d+) offset |(\S+?)):(\d+):(\d+): (error|warning|remark|note): (.*)"
+)
 _SEVERITIES = {"error": Severity.ERROR, "warning": Severity.WARNING, "remark": Severity.INFO}
 
 
-class PieceRun(NamedTuple):
-    """`output` is what the first RUN line gave to FileCheck, whose directives have `prefix`."""
+class Checked(NamedTuple):
+    """A FileCheck in a RUN line: its command, what it was given, and whether it had anything to check."""
 
-    passed: bool
+    options: FileCheck
+    words: list[str]
+    text: str
+    ran: bool
+
+
+class LineRun(NamedTuple):
+    """One RUN line's result. `output` is what its last tool printed, FileCheck aside."""
+
+    line: int
+    # The program that failed first, or "".
+    failed: str
     reports: list[Report]
     output: str
-    prefix: str
-    # Whether the tools before FileCheck succeeded, so that `output` is worth writing checks from.
-    has_output: bool
+    checked: Checked | None
+
+    @property
+    def errors(self) -> list[Report]:
+        return [report for report in self.reports if report.severity == Severity.ERROR]
+
+
+class PieceRun(NamedTuple):
+    runs: list[LineRun]
+
+    @property
+    def passed(self) -> bool | None:
+        """None where nothing failed, but FileCheck did not run."""
+        if any(run.failed for run in self.runs):
+            return False
+        return any(run.checked and run.checked.ran for run in self.runs) or None
+
+    @property
+    def shown(self) -> LineRun:
+        """The RUN line that failed, or else the first that checks anything."""
+        return min(self.runs, key=lambda run: (not run.failed, not (run.checked and run.checked.ran)))
+
+    @property
+    def reports(self) -> list[Report]:
+        return list({report[:4]: report for run in self.runs for report in run.reports}.values())
 
 
 class _Stage(NamedTuple):
@@ -51,24 +89,56 @@ class _Stage(NamedTuple):
     joins_errors: bool
 
 
-def run_piece(lines: Sequence[str], piece: range, tools: Mapping[str, str]) -> PieceRun:
-    """`tools` maps a tool's name to its path, from the editor's user settings. The others come from PATH.
+class Runner:
+    """The RUN lines of one test.
 
+    `tools` maps a tool's name to its path, from the editor's user settings. The others come from PATH.
     Raises `InputError`, before anything has run, for a RUN line that needs more than those tools and pipes.
     """
-    commands = commands_of(lines)
-    if not commands:
-        raise InputError("this file has no RUN line")
-    pipelines = [(command, _stages(command, tools)) for command in commands]
-    # Blank lines in place of the other pieces keep every line number.
-    alone = [line if number in piece else "" for number, line in enumerate(lines[: piece.stop])]
+
+    def __init__(self, lines: Sequence[str], tools: Mapping[str, str]) -> None:
+        self._pipelines = [(command.line, _stages(command, tools)) for command in commands_of(lines)]
+        if not self._pipelines:
+            raise InputError("this file has no RUN line")
+
+    def run_file(self, lines: Sequence[str]) -> list[LineRun]:
+        """As lit would: FileCheck always runs, even behind a tool that failed."""
+        with folder_with(lines) as folder:
+            return [_run_pipeline(line, stages, lines, None, folder) for line, stages in self._pipelines]
+
+    def run_alone(self, lines: Sequence[str], piece: range, splits: bool = False) -> PieceRun:
+        """Runs on some lines only. Blank lines in place of those before them keep every line number."""
+        alone = [line if number in piece else "" for number, line in enumerate(lines[: piece.stop])]
+        runs = []
+        with folder_with(alone) as folder:
+            for line, stages in self._pipelines:
+                kept = stages if splits else [_unsplit(stage) for stage in stages]
+                runs.append(_run_pipeline(line, kept, alone, piece, folder))
+        return PieceRun(runs)
+
+
+def run_piece(lines: Sequence[str], piece: range, tools: Mapping[str, str]) -> PieceRun:
+    """A piece that uses captures from earlier ones is run together with all before it."""
+    runner = Runner(lines, tools)
+    borrows = any(
+        directive.line in piece and definition and definition[0] < piece.start
+        for options in file_checks(commands_of(lines))
+        for directive, _, definition in bindings(directives_for(options, lines, range(piece.stop)))
+    )
+    return runner.run_alone(lines, range(piece.stop) if borrows else piece, splits=borrows)
+
+
+@contextmanager
+def folder_with(lines: Sequence[str]) -> Iterator[str]:
+    """A temporary folder that holds only these lines, as `FILE_NAME`."""
     with tempfile.TemporaryDirectory() as folder:
-        with open(os.path.join(folder, _PIECE), "wb") as file:
-            file.write("\n".join([*alone, ""]).encode(errors="backslashreplace"))
-        runs = [_run_pipeline(command, stages, alone, piece, folder) for command, stages in pipelines]
-    shown = next((run for run in runs if run.prefix), runs[0])
-    reports = list({report[:4]: report for run in runs for report in run.reports}.values())
-    return shown._replace(passed=all(run.passed for run in runs), reports=reports)
+        with open(os.path.join(folder, FILE_NAME), "wb") as file:
+            file.write("\n".join([*lines, ""] if lines[-1] else lines).encode(errors="backslashreplace"))
+        yield folder
+
+
+def _unsplit(stage: _Stage) -> _Stage:
+    return stage._replace(words=[word for word in stage.words if "split-input-file" not in word])
 
 
 def _stages(command: Command, tools: Mapping[str, str]) -> list[_Stage]:
@@ -91,7 +161,7 @@ def _stages(command: Command, tools: Mapping[str, str]) -> list[_Stage]:
                 raise refusal(f"`{shortened(word)}` has a substitution other than `%s`")
             if word != "-o=-" and re.search(_REACHES_OUT, word):
                 raise refusal(f"`{shortened(word)}` would reach another file or program")
-        kept = [_PIECE if word == "%s" else word for word in words if "split-input-file" not in word]
+        kept = [FILE_NAME if word == "%s" else word for word in words]
         stages.append(_Stage([name, *kept], must_fail, "2>&1" in written))
     return [stage._replace(words=[_found(stage.words[0], tools), *stage.words]) for stage in stages]
 
@@ -111,29 +181,38 @@ def _found(name: str, tools: Mapping[str, str]) -> str:
 
 
 def _run_pipeline(
-    command: Command, stages: list[_Stage], lines: list[str], piece: range, folder: str
-) -> PieceRun:
-    data, prefix, reports = b"", "", list[Report]()
+    line: int, stages: list[_Stage], lines: Sequence[str], piece: range | None, folder: str
+) -> LineRun:
+    data, failed, reports, checked = b"", "", list[Report](), None
     for (path, name, *words), must_fail, joins_errors in stages:
-        if checks := file_check_in([name, *words], command.line):
-            prefix = checks.prefixes[0]
-            if not directives_for(checks, lines, piece):
+        if options := file_check_in([name, *words], line):
+            is_idle = piece is not None and options.needs_directives
+            is_idle = is_idle and not directives_for(options, lines, piece)
+            checked = Checked(options, [path, *words], data.decode(errors="replace"), not is_idle)
+            if is_idle:
                 continue
-            words.append("--allow-unused-prefixes")
-        status, output, errors = _run([path, *words], data, folder, joins_errors)
-        data = data if checks else output
+            if piece is not None and not options.allows_unused:
+                words.append("--allow-unused-prefixes")
+        status, output, errors = run_tool([path, *words], data, folder, joins_errors)
+        data = data if options else output
         if status < 0 or bool(status) != must_fail:
             messages = (errors or output).decode(errors="replace")
-            reports += _reports(name, messages, lines)
-            if not any(report.severity == Severity.ERROR for report in reports):
+            found = list(_reports(name, messages, lines))
+            if not any(report.severity == Severity.ERROR for report in found):
                 cause = f"failed: {shortened(messages, 300) or status}" if status else "was meant to fail"
-                reports.append(Report(_place(lines, piece.start, 0), Severity.ERROR, CODE, f"{name} {cause}"))
-            return PieceRun(False, reports, data.decode(errors="replace"), prefix, bool(checks))
-        reports += _reports(name, errors.decode(errors="replace"), lines) if not must_fail else ()
-    return PieceRun(True, reports, data.decode(errors="replace"), prefix, True)
+                where = _place(lines, line if piece is None else piece.start, 0)
+                found.append(Report(where, Severity.ERROR, CODE, f"{name} {cause}"))
+            reports += found
+            failed = failed or name
+            if piece is not None:
+                break
+        elif not must_fail:
+            reports += _reports(name, errors.decode(errors="replace"), lines)
+    return LineRun(line, failed, reports, data.decode(errors="replace"), checked)
 
 
-def _run(words: list[str], data: bytes, folder: str, joins_errors: bool) -> tuple[int, bytes, bytes]:
+def run_tool(words: list[str], data: bytes, folder: str, joins_errors: bool) -> tuple[int, bytes, bytes]:
+    """The program's status, output and errors."""
     name, deadline = os.path.basename(words[0]), time.monotonic() + MAX_SECONDS
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(data)
@@ -151,7 +230,7 @@ def _run(words: list[str], data: bytes, folder: str, joins_errors: bool) -> tupl
                     raise InputError(f"{name} was stopped after {MAX_SECONDS} seconds")
                 if os.fstat(out.fileno()).st_size + os.fstat(err.fileno()).st_size > MAX_OUTPUT_BYTES:
                     raise InputError(f"{name} was stopped after printing {MAX_OUTPUT_BYTES // 2**20} MiB")
-                time.sleep(0.01)
+                time.sleep(0.004)
         finally:
             process.kill()
             process.wait()
@@ -160,12 +239,12 @@ def _run(words: list[str], data: bytes, folder: str, joins_errors: bool) -> tupl
         return process.returncode, out.read(MAX_OUTPUT_BYTES), err.read(MAX_OUTPUT_BYTES)
 
 
-def _reports(tool: str, messages: str, lines: list[str]) -> Iterator[Report]:
+def _reports(tool: str, messages: str, lines: Sequence[str]) -> Iterator[Report]:
     found: list[Report] = []
     for match in re.finditer(_MESSAGE, messages):
-        file, line, column, kind, message = match.groups()
-        if kind != "note" and file == _PIECE:
-            where = _place(lines, int(line[:9]) - 1, int(column[:9]) - 1)
+        split, first, file, line, column, kind, message = match.groups("")
+        if kind != "note" and FILE_NAME in (file, split):
+            where = _place(lines, int(first[:9] or 1) + int(line[:9]) - 2, int(column[:9]) - 1)
             found.append(Report(where, _SEVERITIES[kind], CODE, f"{tool}: {shortened(message, 500)}"))
         elif found and message.startswith("possible intended match"):
             nearest = messages[match.end() + 1 :].partition("\n")[0]
@@ -175,7 +254,7 @@ def _reports(tool: str, messages: str, lines: list[str]) -> Iterator[Report]:
     return iter(found)
 
 
-def _place(lines: list[str], line: int, column: int) -> Range:
+def _place(lines: Sequence[str], line: int, column: int) -> Range:
     line = max(min(line, len(lines) - 1), 0)
     end = len(lines[line].rstrip())
     return Range(Position(line, max(min(column, end), 0)), Position(line, end))

@@ -9,7 +9,6 @@ from heapq import merge
 from spirv_mlir.analysis.lit.directives import Capture, Directive, all_directives, as_mlir, bindings
 from spirv_mlir.checks import analyse
 from spirv_mlir.ide.command_names import RUN_PIECE, WRITE_CHECKS
-from spirv_mlir.ide.names import mention_at
 from spirv_mlir.ide.results import Completion, Hover, Lens, Occurrence, RenameError
 from spirv_mlir.ide.structure import semantic_tokens as colours
 from spirv_mlir.model.document import Document
@@ -125,27 +124,8 @@ def occurrences(document: Document, position: Position) -> list[Occurrence]:
 
 
 def rename_edits(document: Document, position: Position, wanted: str) -> list[TextEdit]:
-    if found := _captures_bound_with(document, position):
-        return _renamed_capture(document, found, wanted.strip())
-    mention = mention_at(document, position)
-    if mention is None or mention.entity.kind != "symbol":
-        return []
-    section, old = document.section_at(position), re.escape(mention.entity.name)
-    new = wanted.strip().removeprefix("@")
-    search = re.compile(rf"(?<=@){old}(?![\w$.-])").finditer
-    bare = re.compile(rf"\s*(?:[\w.]*func )?({old})(?![\w$.-])").match
-    edits = []
-    for directive in all_directives(document.lines, range(section.start, section.end)):
-        text = document.lines[directive.line]
-        spans = [each.span() for each in search(text, directive.pattern)]
-        if directive.suffix == "LABEL" and not spans and (label := bare(text, directive.pattern)):
-            spans = [label.span(1)]
-        edits += [
-            TextEdit(_on_line(directive.line, *span), new)
-            for span in spans
-            if not _in_hole(directive, span[0])
-        ]
-    return edits
+    found = _captures_bound_with(document, position)
+    return _renamed_capture(document, found, wanted.strip()) if found else []
 
 
 def _renamed_capture(document: Document, found: list[tuple[int, Capture]], name: str) -> list[TextEdit]:

@@ -25,6 +25,15 @@ from spirv_mlir.text.wording import shortened
 _SUFFIX_NAME = re.compile(SUFFIX_NAME, re.ASCII)
 _SYMBOL_NAME = re.compile(r'[A-Za-z_][\w$.]*|"(?:[^"\\\n\r]|\\[0-9A-Fa-f]{2}|\\["\\nt])+"', re.ASCII)
 _LETTERS = "a letter or one of `_$.-`, followed by those or digits"
+_MAX_DOUBTS = 3
+
+
+class DoubtfulRename(RenameError):
+    """The rename may break the lit test that it is in. `edits` are a guess, for the user to confirm."""
+
+    def __init__(self, message: str, edits: list[TextEdit]) -> None:
+        super().__init__(message)
+        self.edits = edits
 
 
 def rename(document: Document, position: Position, wanted: str) -> list[TextEdit]:
@@ -49,7 +58,22 @@ def _renamed(document: Document, mention: Mention, wanted: str) -> list[TextEdit
         raise RenameError(
             f"`{shortened(shown)}` is already in use on line {taken.line + 1}; choose another name"
         )
-    return [TextEdit(each.range, _spelling(document, each, name)) for each in mentions]
+    edits = [TextEdit(each.range, _spelling(document, each, name)) for each in mentions]
+    is_in_test = entity.kind == "symbol" and document.run_lines
+    return _with_directives(document, mentions, name, edits) if is_in_test else edits
+
+
+def _with_directives(
+    document: Document, mentions: list[Mention], name: str, edits: list[TextEdit]
+) -> list[TextEdit]:
+    from spirv_mlir.ide.lit_symbols import follow_rename
+
+    followed, doubts = follow_rename(document, mentions, name, edits)
+    if not doubts:
+        return edits + followed
+    told = [f"line {line + 1} {shortened(reason, 200)}" for line, reason in doubts[:_MAX_DOUBTS]]
+    told += [f"and {len(doubts) - _MAX_DOUBTS} more"] * (len(doubts) > _MAX_DOUBTS)
+    raise DoubtfulRename(f"this rename may break the test: {'; '.join(told)}", edits + followed)
 
 
 def _well_formed(entity: Entity, wanted: str) -> str:

@@ -12,7 +12,7 @@ from pygls.uris import from_fs_path
 
 from spirv_mlir.ide import providers
 from spirv_mlir.ide.names import definitions, occurrences
-from spirv_mlir.ide.rename import rename
+from spirv_mlir.ide.rename import DoubtfulRename, rename
 from spirv_mlir.ide.results import Link, Occurrence, RenameError
 from spirv_mlir.kernel.sources import source_file
 from spirv_mlir.lsp.features.registry import feature
@@ -103,6 +103,20 @@ def _prepare_rename(
 def _rename(file: OpenFile, params: types.RenameParams) -> Any:
     try:
         edits = rename(file.document, file.codec.read_position(params.position), params.new_name)
+    except DoubtfulRename as doubt:
+        return _to_confirm(file, doubt)
     except RenameError as error:
         raise RequestFailed(str(error)) from None
     return file.workspace_edit(edits)
+
+
+def _to_confirm(file: OpenFile, doubt: DoubtfulRename) -> Any:
+    """An edit that the editor asks its user about. One that cannot ask gets a refusal."""
+    edit = file.workspace_edit(doubt.edits)
+    can_ask = file.client.declares("workspace.workspace_edit.change_annotation_support") is not None
+    if not can_ask or "documentChanges" not in edit:
+        raise RequestFailed(f"{doubt}. Nothing was renamed; do this one by hand")
+    [change] = edit["documentChanges"]
+    change["edits"] = [{**each, "annotationId": "doubt"} for each in change["edits"]]
+    file.client.show(types.MessageType.Warning, str(doubt))
+    return {**edit, "changeAnnotations": {"doubt": {"label": str(doubt), "needsConfirmation": True}}}
