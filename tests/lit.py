@@ -46,7 +46,7 @@ def is_usable(text, folder):
 
 def comments(text):
     """All comments but the directives that match a line."""
-    found = re.findall(r"(?m)^\s*//+\s*(.*\S)", text)
+    found = re.findall(r"(?m)^ *//+ *(.*\S)", text)
     return {each for each in found if "-NOT:" in each or not re.search(r"[\w}]:", each)}
 
 

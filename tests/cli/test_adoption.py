@@ -6,14 +6,20 @@ import pytest
 
 from spirv_mlir.checks import RULES
 from spirv_mlir.text.config import check_names, load_settings
-from tests.support import cli
+from tests.support import cli, program, run, shared
 
 FAULTY = "func.func @f() {\n  %a = spirv.Not %x : i32\n  return\n}\n"
-# As the first release with baselines wrote it.
-STORED = """{"version": 1, "findings": [
+# As the releases wrote them.
+STORED = {
+    1: """{"version": 1, "findings": [
 {"path": "a.mlir", "code": "undefined-value", "function": "f", "text": "%=spirv.Not%:i32", "count": 1}
 ]}
-"""
+""",
+    2: """{"version": 2, "findings": [
+{"path": "a.mlir", "code": "undefined-value", "function": "f", "text": "%=spirv.Not%:i32", "about": "%x", "body": "524902931ddd", "count": 1}
+]}
+""",
+}
 
 
 def found(folder, *flags):
@@ -44,22 +50,75 @@ def test_statistics_count_past_the_caps(tmp_path):
     assert cli("lint", "--statistics", tmp_path).stdout.split()[:3] == ["600", "error", "undefined-value"]
 
 
-def test_a_baseline_hides_old_findings_wherever_they_move(tmp_path):
+@pytest.mark.parametrize("version", STORED)
+def test_a_baseline_hides_old_findings_wherever_they_move(tmp_path, version):
     (source := tmp_path / "a.mlir").write_text(FAULTY)
-    assert found(tmp_path, ".", "--baseline", "known") == []
-    assert (tmp_path / "known").read_text() == STORED
+    assert found(tmp_path, ".", "--baseline", "known", "--update-baseline") == []
+    assert (tmp_path / "known").read_text() == STORED[2]
+    (tmp_path / "known").write_text(STORED[version])
 
     source.write_text("// moved\n\n" + FAULTY.replace("@f", "@renamed").replace("%a = ", "  %b =  "))
     assert found(tmp_path.parent, source, "--baseline", tmp_path / "known") == []
     source.write_text(FAULTY.replace("@f", "@added") + FAULTY)
     assert found(tmp_path, ".", "--baseline", "known") == [("a.mlir", 2)]
-    assert (tmp_path / "known").read_text() == STORED
+    assert (tmp_path / "known").read_text() == STORED[version]
 
     assert found(tmp_path, ".", "--baseline", "known", "--update-baseline") == []
     assert found(tmp_path, ".", "--baseline", "known") == []
 
 
-@pytest.mark.parametrize("content", ["", "[]", '{"version": 1}', '{"version": 2}', FAULTY])
+def test_a_missing_baseline_is_an_error(tmp_path):
+    (tmp_path / "a.mlir").write_text(FAULTY)
+    result = cli("lint", ".", "--baseline", "knwon", cwd=tmp_path)
+    assert (result.returncode, "--update-baseline" in result.stderr) == (2, True)
+    assert not (tmp_path / "knwon").exists()
+
+
+def test_entries_of_version_1_outlive_an_update_of_other_files(tmp_path):
+    for name in ("a.mlir", "b.mlir"):
+        (tmp_path / name).write_text(FAULTY)
+    (tmp_path / "known").write_text(STORED[1])
+    found(tmp_path, "b.mlir", "--baseline", "known", "--update-baseline")
+    assert found(tmp_path, ".", "--baseline", "known") == []
+    assert "version 1" in cli("lint", ".", "--baseline", "known", cwd=tmp_path).stderr
+
+
+SOUND = "func.func @f() {\n  return\n}\n"
+OTHER = FAULTY.replace("  return", "  %c = spirv.Constant 1 : i32\n  return")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lines"),
+    [
+        (FAULTY, FAULTY.replace("%x", "%y"), [2]),
+        (FAULTY, OTHER, []),
+        (FAULTY + SOUND.replace("@f", "@g"), SOUND + FAULTY.replace("@f", "@g"), [5]),
+        (FAULTY, OTHER.replace("@f", "@g"), [2]),
+        (f"module @a {{\n{FAULTY}}}", f"module @a {{\n{SOUND}}}\nmodule @b {{\n{FAULTY}}}", [8]),
+        (f"{FAULTY}// -----\n{SOUND}", f"{SOUND}// -----\n{OTHER}", [6]),
+        (FAULTY, f"{SOUND}// -----\n{FAULTY}", []),
+    ],
+)
+def test_a_finding_about_something_else_or_in_another_function_is_new(tmp_path, before, after, lines):
+    (source := tmp_path / "a.mlir").write_text(before)
+    found(tmp_path, ".", "--baseline", "known", "--update-baseline")
+    source.write_text(after)
+    assert [line for _, line in found(tmp_path, ".", "--baseline", "known")] == lines
+
+
+@pytest.mark.parametrize("flags", [[], ["-O"]])
+def test_a_race_on_another_variable_is_new(tmp_path, flags):
+    def compiled(*more):
+        source = shared("faults/silent/two-races.comp")
+        assert not run(program("glslc"), source, *flags, *more, "-o", tmp_path / "a.spv").returncode
+        return "a.spv", "--select", "data-race", "--baseline", "known"
+
+    found(tmp_path, *compiled(), "--update-baseline")
+    assert found(tmp_path, *compiled()) == []
+    assert len(found(tmp_path, *compiled("-DFIX"))) == 1
+
+
+@pytest.mark.parametrize("content", ["", "[]", '{"version": 1}', '{"version": 3}', FAULTY])
 def test_a_file_that_is_no_baseline_is_refused_and_kept(tmp_path, content):
     (tmp_path / "known").write_text(content)
     result = cli("lint", ".", "--baseline", "known", "--update-baseline", cwd=tmp_path)

@@ -83,3 +83,16 @@ def test_statuses_with_text_and_binaries(tmp_path):
     ]
     binary.write_bytes(binary.read_bytes()[:50])
     assert cli("diff", text, binary).returncode == cli("diff", text, tmp_path / "none").returncode == 2
+
+
+def test_files_that_differ_beside_their_kernels_are_not_called_the_same(tmp_path):
+    kernel = spirv_mlir.serialize(SAXPY)
+    for name, weight in (("a.vmfb", 1), ("same.vmfb", 1), ("b.vmfb", 2)):
+        (tmp_path / name).write_bytes(b"PK\3\4" + kernel + bytes(8) + bytes([weight]))
+    (tmp_path / "a.spv").write_bytes(kernel)
+    same, other, alone = (
+        cli("diff", "a.vmfb", name, cwd=tmp_path) for name in ("same.vmfb", "b.vmfb", "a.spv")
+    )
+    assert (same.returncode, same.stdout, same.stderr) == (0, "", "")
+    assert other.returncode == 1 and re.search("Only the kernels.*the same.*rest.*differs", other.stdout)
+    assert alone.returncode == 0 and "only the kernels of a.vmfb" in alone.stderr

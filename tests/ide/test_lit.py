@@ -8,10 +8,9 @@ from spirv_mlir.execute import lit_piece
 from spirv_mlir.ide import lit
 from spirv_mlir.ide.results import RenameError
 from spirv_mlir.ide.structure import semantic_tokens
-from spirv_mlir.rewrite.check_lines import check_line_edits
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
-from tests.support import at_cursor, codes, program
+from tests.support import at_cursor, program
 
 TEST = """// RUN: mlir-opt -split-input-file -convert-arith-to-spirv %s | FileCheck %s
 
@@ -93,35 +92,48 @@ def test_a_capture_is_renamed_as_far_as_its_definition_reaches():
             lit.rename_edits(document, position, name)
 
 
-def test_a_symbol_is_renamed_in_its_label():
-    document, position = at("func.func @sec‸ond")
-    assert apply_edits(TEST, lit.rename_edits(document, position, "@twice")) == TEST.replace(
-        ": func @second", ": func @twice"
-    )
-
-
 def run_second(text):
     document, position = at("func.func @sec‸ond", text)
     piece = lit.piece_at(document, position)
     tools = {name: program(name) for name in ("mlir-opt", "FileCheck")}
-    return document, piece, lit_piece.run_piece(document.lines, piece, tools)
+    return lit_piece.run_piece(document.lines, piece, tools)
 
 
-def test_a_failed_check_is_shown_and_written_anew():
-    text = TEST.replace("%s |", "-allow-unregistered-dialect %s |")
-    document, piece, result = run_second(text)
+RUNNABLE = TEST.replace("%s |", "-allow-unregistered-dialect %s |")
+PASSING = RUNNABLE.replace(" {no_signed_wrap}", "")
+
+
+def test_a_failed_check_is_on_its_line():
+    result = run_second(RUNNABLE)
     [report] = result.reports
     assert (result.passed, report.range.start.line) == (False, 13) and "FileCheck" in report.message
-    assert "spirv.IAdd" in result.output and "@first" not in result.output
-
-    written = apply_edits(text, check_line_edits(document.lines, piece, result.output, result.prefix))
-    assert written.startswith(text.partition("// -----")[0]) and "spirv.IAdd %[[ARG0]], %[[ARG0]]" in written
-    assert run_second(written)[2].passed and codes(written) == []
+    assert "spirv.IAdd" in result.shown.output and "@first" not in result.shown.output
 
 
 def test_a_tool_s_error_is_on_its_line():
-    result = run_second(TEST)[2]
-    assert [(report.range.start.line, result.has_output) for report in result.reports] == [(15, False)]
+    result = run_second(TEST)
+    assert (result.passed, [report.range.start.line for report in result.reports]) == (False, [15])
+
+
+def test_the_output_is_that_of_the_run_line_that_failed():
+    more = "// RUN: mlir-opt -allow-unregistered-dialect %s | FileCheck %s --check-prefix=PLAIN\n"
+    result = run_second(f"{PASSING}{more}// PLAIN: arith.muli\n")
+    assert result.passed is False and "arith.addi" in result.shown.output
+
+
+def test_a_piece_that_file_check_did_not_see_has_not_passed():
+    assert run_second(PASSING).passed is True
+    assert run_second(PASSING.replace("CHECK", "NOTE")).passed is None
+    assert run_second(PASSING.replace(" | FileCheck %s", "")).passed is None
+    implicit = PASSING.replace("CHECK", "NOTE").replace("FileCheck", "FileCheck --implicit-check-not=IAdd")
+    assert run_second(implicit).passed is False
+
+
+def test_a_piece_may_use_an_earlier_one_s_capture():
+    text = PASSING.replace("func @first\n", "func @first\n// CHECK-SAME: [[OPEN:.]]\n").replace(
+        "SAME: (%", "SAME: %", 1
+    )
+    assert run_second(text.replace("SAME: (%", "SAME: [[OPEN]]%")).passed
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,31 @@ async def test_a_failed_check_is_marked_and_written_anew(start, tools):
     assert (await editor.execute(RUN, editor.open(applied(editor.texts[uri], edit)), SECOND))["passed"]
 
 
+async def test_a_piece_without_directives_is_not_said_to_pass(start, tools):
+    editor = await start(options={"trusted": True, "tools": tools})
+    result = await editor.execute(RUN, editor.open(LIT_TEST.replace("CHECK", "NOTE")), SECOND)
+    [message] = await editor.until(lambda: editor.messages)
+    assert result["passed"] is None and "FileCheck did not check" in message.message
+
+
+PARTLY_NAMED = LIT_TEST.replace("@second\n", "@sec\n")
+
+
+async def test_a_doubtful_rename_is_for_the_user_to_confirm(start):
+    editor = await start("visual-studio-code")
+    edit = await editor.ask_at("rename", editor.open(PARTLY_NAMED), "@second(", new_name="other")
+    [(name, annotation)] = edit.change_annotations.items()
+    assert annotation.needs_confirmation and "holds only `sec`" in annotation.label
+    assert {each.annotation_id for each in edit.document_changes[0].edits} == {name}
+    assert applied(PARTLY_NAMED, edit) == LIT_TEST.replace("@second", "@other")
+
+
+async def test_a_doubtful_rename_is_refused_where_the_editor_cannot_ask(start):
+    editor = await start(types.ClientCapabilities())
+    with pytest.raises(JsonRpcException, match="holds only `sec`"):
+        await editor.ask_at("rename", editor.open(PARTLY_NAMED), "@second(", new_name="other")
+
+
 async def test_nothing_runs_unasked_or_untrusted(start, stand_in):
     tools, record = stand_in
     editor = await start(options={"trusted": False, "tools": tools})

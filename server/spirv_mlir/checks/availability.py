@@ -86,7 +86,8 @@ def unmet(wanted: Iterable[Demand], around: Op, profile: Profile) -> Iterator[Di
             state += " without it" if lack.extensions else ""
         message = f"{subject} needs {describe(lack)}, {state}"
         fixes = partial(fixes_for, around, profile, lack)
-        yield Diagnostic(span, message, fixes=fixes, code=code, cause=(around, lack))
+        lacking = " ".join(sorted([*lack.capabilities, *lack.extensions]))
+        yield Diagnostic(span, message, fixes=fixes, code=code, cause=(around, lack), subject=lacking)
 
 
 @check(

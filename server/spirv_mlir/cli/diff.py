@@ -10,7 +10,7 @@ from spirv_mlir.cli import common
 from spirv_mlir.cli.inputs.programs import program_in
 from spirv_mlir.cli.terminal import BOLD, CYAN, GREEN, RED, harmless, paint, wants_colour
 from spirv_mlir.rewrite.compare import compare, unified
-from spirv_mlir.text.files import InputError, Source
+from spirv_mlir.text.files import InputError, Source, decode_source
 
 _STYLES = {"+": GREEN, "-": RED, "@": CYAN}
 
@@ -27,9 +27,36 @@ def run(options: argparse.Namespace) -> int:
     names = common.display_name(options.old), common.display_name(options.new)
     data = common.read_input_bytes(options.old), common.read_input_bytes(options.new)
     old, new = (_program(*each, wants_module=False) for each in zip(data, names))
+    decoded = old, new
     if old.is_decoded != new.is_decoded:
         old, new = (_as_decoded(_program(*each, wants_module=True)) for each in zip(data, names))
-    return int(print_diff(unified(compare(old.text, new.text, names), names)))
+    differs = print_diff(unified(compare(old.text, new.text, names), names))
+    rests = [_beside_binaries(each) if source.is_decoded else b"" for each, source in zip(data, decoded)]
+    holders = " and ".join(harmless(name) for name, rest in zip(names, rests) if rest)
+    if all(rests) and rests[0] != rests[1]:
+        kernels = "" if differs else ", and those are the same"
+        print(f"Only the kernels of {holders} were compared{kernels}. The rest of the two files differs.")
+        return 1
+    if any(rests) and not all(rests):
+        print(f"spirv-mlir: only the kernels of {holders} were compared; it holds more", file=sys.stderr)
+    return int(differs)
+
+
+def _beside_binaries(data: bytes) -> bytes:
+    """What a file holds besides SPIR-V, such as a model's weights and host code."""
+    from spirv_mlir.binary.containers import held_in
+    from spirv_mlir.binary.containers.dumps import bytes_in_dumps
+
+    binaries = held_in(data)
+    if binaries and binaries[0].data not in data:
+        text = decode_source(data, "").text.replace("\r\n", "\n")
+        data = b"".join(payload for payload, _, _ in bytes_in_dumps(text))
+    parts, offset = [], 0
+    for binary in binaries:
+        if (start := data.find(binary.data, offset)) >= 0:
+            parts.append(data[offset:start])
+            offset = start + len(binary.data)
+    return b"".join([*parts, data[offset:]])
 
 
 def _program(data: bytes, name: str, wants_module: bool) -> Source:

@@ -43,8 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="report only errors that no expected-error comment announces, and unmet announcements",
     )
     add("--statistics", action="store_true", help="count the findings of each code, and do not list them")
-    add("--baseline", metavar="FILE", help="report only findings that FILE lacks; if it is new, record them")
-    add("--update-baseline", action="store_true", help="record today's findings in the baseline again")
+    add("--baseline", metavar="FILE", help="report only findings that FILE lacks")
+    add("--update-baseline", action="store_true", help="record today's findings in the baseline, old or new")
     common.add_exclude_argument(parser)
     add("--module", metavar="NAME|INDEX", help="check this one of the binaries that a file holds")
     add("--stdin-filename", metavar="PATH", help="the name to show for stdin, and to find its settings by")
@@ -101,6 +101,12 @@ def run(options: argparse.Namespace) -> int:
         print("No *.mlir files found.", file=sys.stderr)
     elif options.format in LINE_FORMATS and (totals["files"] or totals["excluded"]):
         print(summary(totals, len(failures), options.diff), file=sys.stderr)
+    if any(mark.about is None for job in jobs for mark in job.known or ()):
+        print(
+            "The baseline is of version 1, and takes a new finding for an old one that reads alike; "
+            "`--update-baseline` records them more exactly.",
+            file=sys.stderr,
+        )
     return 2 if failures else 1 if totals["error"] else 0
 
 
@@ -124,13 +130,16 @@ def _baseline(options: argparse.Namespace) -> Baseline | None:
         return None
     from spirv_mlir.cli.linting.baseline import Baseline
 
-    baseline = Baseline(options.baseline)
-    options.update_baseline |= not baseline.exists
+    if not options.update_baseline and not os.path.exists(options.baseline):
+        raise InputError(
+            f"{options.baseline}: there is no such baseline; mend the path, or add `--update-baseline` "
+            "to record today's findings there"
+        )
     if options.update_baseline and options.diff:
         raise InputError(
             "`--diff` writes nothing, so it cannot record a baseline; do that in a run of its own"
         )
-    return baseline
+    return Baseline(options.baseline)
 
 
 def _jobs(

@@ -103,8 +103,11 @@ class Runner:
 
     def run_file(self, lines: Sequence[str]) -> list[LineRun]:
         """As lit would: FileCheck always runs, even behind a tool that failed."""
+        runs = []
         with folder_with(lines) as folder:
-            return [_run_pipeline(line, stages, lines, None, folder) for line, stages in self._pipelines]
+            for line, stages in self._pipelines:
+                runs.append(_run_pipeline(line, [*map(_with_other_path, stages)], lines, None, folder))
+        return runs
 
     def run_alone(self, lines: Sequence[str], piece: range, splits: bool = False) -> PieceRun:
         """Runs on some lines only. Blank lines in place of those before them keep every line number."""
@@ -135,6 +138,11 @@ def folder_with(lines: Sequence[str]) -> Iterator[str]:
         with open(os.path.join(folder, FILE_NAME), "wb") as file:
             file.write("\n".join([*lines, ""] if lines[-1] else lines).encode(errors="backslashreplace"))
         yield folder
+
+
+def _with_other_path(stage: _Stage) -> _Stage:
+    """So that checks which depend on the test's path fail here, as they would under lit."""
+    return stage._replace(words=[f"./{word}" if word == FILE_NAME else word for word in stage.words])
 
 
 def _unsplit(stage: _Stage) -> _Stage:
@@ -243,7 +251,7 @@ def _reports(tool: str, messages: str, lines: Sequence[str]) -> Iterator[Report]
     found: list[Report] = []
     for match in re.finditer(_MESSAGE, messages):
         split, first, file, line, column, kind, message = match.groups("")
-        if kind != "note" and FILE_NAME in (file, split):
+        if kind != "note" and (file or split).removeprefix("./") == FILE_NAME:
             where = _place(lines, int(first[:9] or 1) + int(line[:9]) - 2, int(column[:9]) - 1)
             found.append(Report(where, _SEVERITIES[kind], CODE, f"{tool}: {shortened(message, 500)}"))
         elif found and message.startswith("possible intended match"):

@@ -141,7 +141,9 @@ class _Symbol:
             return self._judge_longer(directive, word, new) if is_made else _UNRELATED
         if word.text == name:
             return self._judge_whole(directive, word, role, new)
-        if not (role.is_symbol or role.is_title or word.sign == '"'):
+        if not (
+            role.is_symbol or role.is_title or word.sign == '"' or (word.sign == "}" and name in word.text)
+        ):
             return _UNRELATED
         if word.text in name:
             return self._judge_part(directive, word, role, new)
@@ -195,6 +197,8 @@ class _Symbol:
     def other_users(self) -> Iterator[Doubt]:
         """What depends on the name without being a directive or a use of the symbol."""
         name = re.escape(self._name)
+        if self._name.startswith(("__", "llvm.")):
+            yield Doubt(self._definition.line, "has a reserved name, which passes may look for")
         for command in commands_of(self._lines):
             patterns = re.findall(r"(\w+)\.[*+]", command.text)
             is_named = re.search(rf"""[=@,]["']?{name}(?![\w.=-])""", command.text)
@@ -207,7 +211,12 @@ class _Symbol:
         for position in self._namesakes:
             other, mention = self._document.op_at(position), mention_at(self._document, position)
             exporters = {each.parent for each in (own, other) if each.name.endswith(".export")}
-            if mention is None and _outermost(other) is _outermost(own):
+            # In another dialect, an op without regions may define the name that it starts with, or use it.
+            may_use = any(
+                inner.form.opaque and not inner.regions and outer.parent in [*inner.ancestors()]
+                for inner, outer in ((own, other), (other, own))
+            )
+            if may_use or (mention is None and _outermost(other) is _outermost(own)):
                 yield Doubt(position.line, "has the name where it is not known what it stands for")
             elif exporters.intersection(own.ancestors(), other.ancestors()):
                 yield Doubt(position.line, "has the same name, by which an export and its function pair up")

@@ -59,7 +59,8 @@ class Diagnostic(NamedTuple):
     """`fixes` may be a function, called only when fixes are asked for.
 
     `code` and `severity` default to those of the check that yields it. Findings with one code and one
-    `cause` have one remedy, so only the first few are shown.
+    `cause` have one remedy, so only the first few are shown. `subject` tells a finding from others of its
+    code on the same line and variables. Baselines store it, so it holds names, and no wording or place.
     """
 
     span: Span
@@ -69,6 +70,7 @@ class Diagnostic(NamedTuple):
     code: str | None = None
     severity: Severity | None = None
     cause: Hashable = None
+    subject: str = ""
 
 
 class Origin(NamedTuple):

@@ -26,8 +26,8 @@ from spirv_mlir.text.positions import Position, Range
 from spirv_mlir.text.settings import Settings
 
 if TYPE_CHECKING:
-    from spirv_mlir.cli.linting.baseline import Marks
     from spirv_mlir.cli.linting.dump_folder import Blames
+    from spirv_mlir.cli.linting.marks import Marks
 
 # Printed file by file. Their modules in `render` have `render`; the others have `entries` and `document`.
 LINE_FORMATS = ("text", "github")
@@ -114,9 +114,9 @@ def _lint_document(job: Job, source: Source, document: Document) -> Outcome:
     marks = None
     reports = _reports(job, document, is_capped(options))
     if options.update_baseline:
-        from spirv_mlir.cli.linting.baseline import mark_of
+        from spirv_mlir.cli.linting.marks import marks_of
 
-        marks, reports = Counter(mark_of(report, document.lines) for report in reports), []
+        marks, reports = Counter(marks_of(reports, document)), []
     if source.is_decoded:
         reports = for_binary(reports, document.lines, job.path, options.format)
     outcome = _outcome(job, work_out_fixes(reports, document.settings), document.lines)
@@ -172,7 +172,7 @@ def _reports(job: Job, document: Document, capped: bool = False, to_fix: bool = 
         found = surprises(reports, document.lines)
         reports = [report for report in found if report.code != UNMET or document.settings.enables(UNMET)]
     if job.known:
-        from spirv_mlir.cli.linting.baseline import new_reports
+        from spirv_mlir.cli.linting.marks import new_reports
 
-        reports = new_reports(reports, document.lines, job.known)
+        reports = new_reports(reports, document, job.known)
     return reports

@@ -22,12 +22,12 @@ class Exclusion(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """The part of a row's text that an old label or capture matched, and how that was written."""
+    """The part of a row's text that an old label or capture matched."""
 
     start: int
     end: int
+    # How a capture was written, and its name unless it is of a number.
     written: str
-    # Of a capture of text.
     name: str = ""
 
 
@@ -73,9 +73,9 @@ def inheritance_of(
                 known = exclusions.get(directive.line, Exclusion("", gaps)).gaps
                 gaps = range(min(gaps.start, known.start), max(gaps.stop, known.stop))
                 exclusions[directive.line] = Exclusion(text[directive.start :].rstrip(), gaps)
-            elif directive.suffix == "LABEL" and directive.line in matches.found:
-                written = text[directive.pattern :].strip()
-                if found := output.mark(matches.found[directive.line][0], written):
+            elif directive.suffix == "LABEL":
+                places = matches.found.get(directive.line)
+                if places and (found := output.mark(places[0])):
                     result.labels.setdefault(*found)
         later = (each for each in directives if each.line >= piece.stop and each.suffix == "LABEL")
         found = _last_match(label, lines, checked, output) if (label := next(later, None)) else None
@@ -96,7 +96,7 @@ class _Output:
         self._indices = [number for number, row in enumerate(rows) if index in row.lines]
         self._numbers = [rows[number].lines[index] for number in self._indices]
 
-    def mark(self, place: Stretch, written: str, name: str = "") -> tuple[int, Mark] | None:
+    def mark(self, place: Stretch, written: str = "", name: str = "") -> tuple[int, Mark] | None:
         if place.line not in self._numbers:
             return None
         index = self._indices[self._numbers.index(place.line)]
@@ -122,7 +122,7 @@ def _last_match(
     """
     backwards = checked._replace(text="\n".join(reversed(output.lines)))
     for place in matches_of([label], lines, backwards).found.get(label.line, ()):
-        return output.mark(place._replace(line=len(output.lines) - 1 - place.line), "")
+        return output.mark(place._replace(line=len(output.lines) - 1 - place.line))
     return None
 
 

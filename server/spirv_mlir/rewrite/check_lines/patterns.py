@@ -14,7 +14,8 @@ _FUNCTION = r'(?:\w+\.)?func\b[^@"]*@([\w$.-]+|"[^"]*")\('
 _NAME = r"[%^][\w$.-]+"
 # The test's path differs under lit, and its line numbers with each edit.
 _PLACE = rf'(?:within split at )?"?{re.escape(FILE_NAME)}"?(?::\d+| offset )*'
-_PART = rf'(?P<place>{_PLACE})|(?P<name>{_NAME})|"(?:[^"\\]|\\.)*"|.'
+_ANY_NAME = "{{[^ ]+}}"
+_PART = rf'(?P<name>{_NAME})|"(?:[^"\\]|\\.)*"|.'
 # FileCheck lets a line use again only its first few captures.
 _MAX_BACK_REFERENCE = 9
 
@@ -50,7 +51,7 @@ def new_directives(rows: Sequence[Row], old: Inheritance, whole: Sequence[str]) 
         yield from _exclusions(old, index, is_next)
         if function or label:
             captures.forget(row)
-        end = "{{$}}" if index + 1 in closed and not row.text.startswith("^") else ""
+        end = "{{ *$}}" if index + 1 in closed and not row.text.startswith("^") else ""
         name = function[1] if function else ""
         if not label:
             pattern = captures.pattern(row, 0, marks) + end
@@ -69,10 +70,11 @@ def _label(row: Row, old: Mark | None, whole: Sequence[str]) -> tuple[str, int] 
     if old is None:
         is_unique = function and all(text.count(function[0]) <= 1 for text in whole)
         return (_literal(function[0]), function.end()) if function and is_unique else None
-    for end in (max(function.end(), old.end) if function else len(row.text), old.end):
-        if not re.search(f"{_NAME}|{_PLACE}", row.text[:end]):
-            return _literal(row.text[:end]), end
-    return (old.written, old.end) if old.written else None
+    has_names = re.search(_NAME, row.text)
+    end = max(function.end(), old.end) if function else old.end if has_names else len(row.text)
+    # A label cannot capture.
+    *parts, last = re.split(r"(?<=[%^])[\w$.-]+", row.text[:end])
+    return "".join(_literal(part, _ANY_NAME) + _ANY_NAME for part in parts) + _literal(last), end
 
 
 def _are_adjacent(first: Row, second: Row) -> bool:
@@ -112,8 +114,6 @@ class _Captures:
                     sigil = row.text[part.start() : mark.start]
                     self._known[part[0]] = mark.name, f"{sigil}[[{mark.name}]]", set(row.lines)
                     defined.append(part[0])
-            elif part["place"]:
-                holes.append((*part.span(), "{{.*}}"))
             else:
                 holes.append((*part.span(), self._hole(part[0], row, defined, len(marks))))
         holes += [(mark.start, mark.end, _definition(mark, row.text)) for mark in marks]
@@ -127,7 +127,7 @@ class _Captures:
     def _hole(self, value: str, row: Row, defined: list[str], others: int) -> str:
         name, use, readers = self._known.get(value, ("", "", set()))
         if value in defined and defined.index(value) + others >= _MAX_BACK_REFERENCE:
-            return value[0] + "{{[^ ]+}}"
+            return value[0] + _ANY_NAME
         if readers.issuperset(row.lines):
             return use
         if not name or name in self._reserved:
@@ -157,4 +157,4 @@ def _definition(mark: Mark, text: str) -> str:
 def _literal(text: str, before: str = "") -> str:
     """FileCheck takes `[[` and `{{` for the start of a capture or a regular expression."""
     signs = r"[\[{]*(?:\[\[|\{\{)[\[{]*" + (r"|\{$" if before.startswith("{") else "")
-    return re.sub(signs, lambda run: "{{" + re.escape(run[0]) + "}}", text)
+    return re.sub(_PLACE, "{{.*}}", re.sub(signs, lambda run: "{{" + re.escape(run[0]) + "}}", text))
