@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 import grimp
 
 # Imports between two files of one of these packages are not judged.
-EXEMPT = ("spirv_mlir.analysis.hazards.", "spirv_mlir.execute.simulator.")
+EXEMPT = ("spirv_mlir.kernel.walk.", "spirv_mlir.simulator.")
 
 
 def test_no_files_import_each_other_in_a_cycle():
