@@ -7,7 +7,7 @@ import pytest
 from spirv_mlir.binary.output import Refused, serialize
 from spirv_mlir.checks import analyse
 from spirv_mlir.ide.names import mention_at
-from spirv_mlir.ide.rename import rename
+from spirv_mlir.ide.rename import DoubtfulRename, rename
 from spirv_mlir.rewrite.formatting import format_edits
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.lines import apply_edits
@@ -189,7 +189,10 @@ def test_neither_formatting_nor_renaming_changes_a_corpus_binary():
         edits = []
         for definition in dict.fromkeys(mention.entity.definition for mention in mentions):
             renames += 1
-            edits += rename(document, definition.start, f"fresh{renames}")
+            try:
+                edits += rename(document, definition.start, f"fresh{renames}")
+            except DoubtfulRename as doubt:
+                edits += [each for each in doubt.edits if "//" not in document.lines[each.range.start.line][: each.range.start.column]]  # fmt: skip
         document.replace(apply_edits(document.text, edits))
         assert [*map(without_names, binaries(document))] == [*map(without_names, before)], path
     assert compared > 100 and renames > 3000

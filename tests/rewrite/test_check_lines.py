@@ -9,7 +9,7 @@ from spirv_mlir.rewrite.check_lines import write_checks
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
 from tests import lit
-from tests.support import at_cursor, codes, shared
+from tests.support import at_cursor, codes, program, shared
 
 RUN = "// RUN: mlir-opt -split-input-file %s | FileCheck %s\n"
 SPLIT = "// -----\n"
@@ -131,6 +131,15 @@ def test_a_failure_that_the_file_had_is_told_and_stops_nothing():
         f"{RUN}‸{function('one')}{SPLIT}// CHECK-LABEL: @two\n// CHECK: stale\n{function('two')}"
     )
     assert "@one(\n" in result and "failed before" in caveat
+
+
+def test_output_that_varies_between_runs_gets_no_directive(tmp_path):
+    (tool := tmp_path / "varies").write_text(f"#!{program('sh')}\necho first; echo process $$; echo last\n")
+    tool.chmod(0o755)
+    lines = [RUN.strip(), "a.op"]
+    written = write_checks(lines, range(2), 1, {**lit.tools(), "mlir-opt": str(tool)})
+    assert written.edits[0].text.split() == ["//", "CHECK:", "first", "//", "CHECK:", "last"]
+    assert "varies between runs" in written.caveats[0]
 
 
 def test_the_test_s_own_path_is_not_written(passing):

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -110,14 +110,24 @@ class Runner:
         return runs
 
     def run_alone(self, lines: Sequence[str], piece: range, splits: bool = False) -> PieceRun:
-        """Runs on some lines only. Blank lines in place of those before them keep every line number."""
-        alone = [line if number in piece else "" for number, line in enumerate(lines[: piece.stop])]
-        runs = []
+        alone, runs = _only(lines, piece), []
         with folder_with(alone) as folder:
             for line, stages in self._pipelines:
-                kept = stages if splits else [_unsplit(stage) for stage in stages]
+                kept = stages if splits else [*map(_unsplit, stages)]
                 runs.append(_run_pipeline(line, kept, alone, piece, folder))
         return PieceRun(runs)
+
+    def outputs(self, lines: Sequence[str], piece: range, run_lines: Collection[int]) -> list[Checked]:
+        """What some RUN lines give to FileCheck for one piece."""
+        alone = _only(lines, piece)
+        with folder_with(alone) as folder:
+            # With no line in which to look for directives, FileCheck is not started.
+            runs = [
+                _run_pipeline(line, [*map(_unsplit, stages)], alone, range(0), folder)
+                for line, stages in self._pipelines
+                if line in run_lines
+            ]
+        return [run.checked for run in runs if run.checked]
 
 
 def run_piece(lines: Sequence[str], piece: range, tools: Mapping[str, str]) -> PieceRun:
@@ -138,6 +148,11 @@ def folder_with(lines: Sequence[str]) -> Iterator[str]:
         with open(os.path.join(folder, FILE_NAME), "wb") as file:
             file.write("\n".join([*lines, ""] if lines[-1] else lines).encode(errors="backslashreplace"))
         yield folder
+
+
+def _only(lines: Sequence[str], piece: range) -> list[str]:
+    """Blank lines in place of the earlier pieces keep every line number."""
+    return [line if number in piece else "" for number, line in enumerate(lines[: piece.stop])]
 
 
 def _with_other_path(stage: _Stage) -> _Stage:

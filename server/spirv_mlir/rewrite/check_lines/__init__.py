@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.positions import TextEdit
 from spirv_mlir.text.wording import counted
+
+# Some tools print in the order of their pointers, which differs from run to run.
+_REPEATS, _REPEAT_SECONDS = 10, 5
 
 
 class NoOutput(InputError):
@@ -42,13 +46,13 @@ def write_checks(lines: Sequence[str], piece: range, cursor: int, tools: Mapping
     checks = _chosen(alone, own, cursor)
     prefixes = {prefix for each in checks for prefix in each.options.prefixes}
     prefixes -= {p for run in alone if run.checked and run.checked not in checks for p in _prefixes(run)}
+    variants = _other_outputs(runner, lines, piece, checks)
+    checks += variants
     old = [each for each in own if each.prefix in prefixes]
     elsewhere = {each.prefix for each in directives if each.line not in piece}
     rows, unchecked = merged_rows(checks, prefixes, needed={each.prefix for each in old} - elsewhere)
     if not rows:
-        cause = (
-            "the RUN lines that share its prefix print no line alike" if unchecked else "it prints nothing"
-        )
+        cause = "its outputs have no line in common" if unchecked else "it prints nothing"
         raise InputError(f"there are no checks to write for this piece, since {cause}")
     inheritance = inheritance_of(lines, piece, old, rows, checks)
 
@@ -58,10 +62,8 @@ def write_checks(lines: Sequence[str], piece: range, cursor: int, tools: Mapping
     result = apply_edits("\n".join(lines), edits).split("\n")
     caveats = _verify(runner, before, result, piece, len(result) - len(lines))
     if unchecked:
-        caveats.append(
-            f"RUN lines that share a prefix differ in {counted(unchecked, 'line')} of output, which no "
-            "directive checks; give each a prefix of its own too"
-        )
+        cause = "the output varies between runs" if variants else "RUN lines that share a prefix differ"
+        caveats.append(f"{cause} in {counted(unchecked, 'line')}, which no directive checks")
     return Written(edits, checks[0].text, caveats)
 
 
@@ -86,6 +88,23 @@ def _chosen(runs: list[LineRun], own: list[Directive], cursor: int) -> list[Chec
         if linked == prefixes:
             return [run.checked for run in chosen if run.checked]
         prefixes = linked
+
+
+def _other_outputs(
+    runner: Runner, lines: Sequence[str], piece: range, checks: list[Checked]
+) -> list[Checked]:
+    """What the same FileChecks are given when the piece is run again, where that differs."""
+    seen = {(each.options, each.text) for each in checks}
+    wanted, found = {each.options for each in checks}, []
+    deadline = time.monotonic() + _REPEAT_SECONDS
+    for _ in range(_REPEATS):
+        for checked in runner.outputs(lines, piece, {each.line for each in wanted}):
+            if checked.options in wanted and (checked.options, checked.text) not in seen:
+                seen.add((checked.options, checked.text))
+                found.append(checked)
+        if time.monotonic() > deadline:
+            break
+    return found
 
 
 def _verify(runner: Runner, before: list[LineRun], result: list[str], piece: range, growth: int) -> list[str]:
