@@ -5,6 +5,7 @@ import random
 import pytest
 
 from spirv_mlir.ide.lit import piece_at
+from spirv_mlir.rewrite import check_lines
 from spirv_mlir.rewrite.check_lines import write_checks
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
@@ -151,12 +152,14 @@ SHARES = 4
 
 
 @pytest.mark.parametrize("share", range(SHARES))
-def test_edits_throughout_the_corpus_break_no_test(share, tmp_path):
+def test_edits_throughout_the_corpus_break_no_test(share, tmp_path, monkeypatch):
     """Each usable file gets a piece written and two symbols renamed."""
     paths = sorted(shared("corpus").rglob("*.mlir"))
     texts = [text for path in paths if "RUN:" in (text := path.read_text())][share::SHARES]
     rng, outcomes = random.Random(share), []
     for text in texts:
+        # Repeats take most of the time, and only the deserializer's output varies.
+        monkeypatch.setattr(check_lines, "_REPEATS", 10 * ("mlir-translate" in text))
         if lit.is_usable(text, tmp_path):
             outcomes += lit.try_edits(text, tmp_path, rng.random(), writes=1, renames=2).elements()
     assert [each for each in outcomes if "broke" in each[0]] == []
