@@ -8,10 +8,10 @@ import subprocess
 from collections import Counter
 
 from spirv_mlir.checks import analyse
+from spirv_mlir.execute.check_lines import write_checks
 from spirv_mlir.execute.lit_piece import TOOLS, Runner
 from spirv_mlir.ide.names import mention_at
 from spirv_mlir.ide.rename import DoubtfulRename, rename
-from spirv_mlir.rewrite.check_lines import write_checks
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.positions import Position

@@ -47,7 +47,7 @@ def _verdict(result: PieceRun) -> str:
 
 @as_task
 def write_checks(task: Task) -> dict[str, Any]:
-    from spirv_mlir.rewrite import check_lines
+    from spirv_mlir.execute import check_lines
 
     client = task.call.file.client
     if not client.declares("workspace.apply_edit"):

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spirv_mlir.analysis.lit.directives import Directive, bindings, directives_for
-from spirv_mlir.execute.lit_matches import Matches, Stretch, matches_of
+from spirv_mlir.execute.check_lines.matches import Matches, Stretch, matches_of
+from spirv_mlir.execute.check_lines.rows import Row
 from spirv_mlir.execute.lit_piece import Checked
-from spirv_mlir.rewrite.check_lines.rows import Row
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.wording import shortened
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from spirv_mlir.analysis.lit.directives import Directive
-from spirv_mlir.rewrite.check_lines.patterns import NewDirective
+from spirv_mlir.execute.check_lines.patterns import NewDirective
 from spirv_mlir.text.positions import Position, Range, TextEdit
 
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from spirv_mlir.execute.check_lines.inheritance import Inheritance, Mark
+from spirv_mlir.execute.check_lines.rows import Row
 from spirv_mlir.execute.lit_piece import FILE_NAME
-from spirv_mlir.rewrite.check_lines.inheritance import Inheritance, Mark
-from spirv_mlir.rewrite.check_lines.rows import Row
 
 _FUNCTION = r'(?:\w+\.)?func\b[^@"]*@([\w$.-]+|"[^"]*")\('
 _NAME = r"[%^][\w$.-]+"

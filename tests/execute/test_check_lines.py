@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from spirv_mlir.execute import check_lines
+from spirv_mlir.execute.check_lines import write_checks
 from spirv_mlir.ide.lit import piece_at
-from spirv_mlir.rewrite import check_lines
-from spirv_mlir.rewrite.check_lines import write_checks
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
 from tests import lit

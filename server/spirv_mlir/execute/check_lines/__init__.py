@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from spirv_mlir.analysis.lit.directives import Directive, all_directives
+from spirv_mlir.execute.check_lines.inheritance import inheritance_of
+from spirv_mlir.execute.check_lines.patterns import new_directives
+from spirv_mlir.execute.check_lines.placing import placed
+from spirv_mlir.execute.check_lines.rows import merged_rows
 from spirv_mlir.execute.lit_piece import Checked, LineRun, Runner
-from spirv_mlir.rewrite.check_lines.inheritance import inheritance_of
-from spirv_mlir.rewrite.check_lines.patterns import new_directives
-from spirv_mlir.rewrite.check_lines.placing import placed
-from spirv_mlir.rewrite.check_lines.rows import merged_rows
 from spirv_mlir.text.diagnostics import Report
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
