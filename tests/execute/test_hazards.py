@@ -86,6 +86,9 @@ CASES = {
     "a word with one field left out": ("uint w; for (int i = 0; i < 3; i++) w = bitfieldInsert(w, id, 8 * i, 8); data[id] = w;", 1, "uninitialized-read"),
     "the one field that is set": ("uint w; w = bitfieldInsert(w, id, 8, 8); data[id] = bitfieldExtract(w, 8, 8);", 1, ""),
     "a counter that stands still": ("for (uint i = 0; i < 4;) data[id]++;", 1, "endless-loop"),
+    "a counter that skips its bound": ("for (uint i = 0; i != 7; i += 2) data[id]++;", 1, "endless-loop"),
+    "an unsigned counter that goes down past 0": ("for (uint i = 9; i >= 0; i--) data[id]++;", 1, "endless-loop"),
+    "a counter that skips its bound in one lane": ("for (uint i = uint(id == 5); i != 400; i += 2) data[id]++;", 1, "endless-loop"),
     "a flag that nobody sets": ("while (atomicOr(data[0], 0) == 0) {}", 1, "endless-loop"),
     "a long loop that ends by memory": ("while (data[id] < 300) data[id]++;", 1, ""),
 }  # fmt: skip
@@ -111,8 +114,10 @@ def test_a_variable_is_unset_again_in_each_call(run):
     assert [found.code for found in result.diagnostics] == ["uninitialized-read"]
 
 
-def test_a_loop_that_skips_its_bound_meets_the_limit(run):
-    (found,) = run("for (uint i = 0; i != 7; i += 2) data[id]++;", max_steps=3000).diagnostics
+def test_a_long_loop_runs_on_unless_the_user_gave_a_limit(run):
+    body = "uint n = 0; for (uint i = 0; i < 100000; i++) n += i & 1; data[id] = n;"
+    assert run(body).buffers[0][0] == 50000
+    (found,) = run(body, max_steps=3000).diagnostics
     assert found.code == "endless-loop" and "--max-steps" in found.message
 
 

@@ -20,6 +20,7 @@ from spirv_mlir.kernel.names import layout_rules
 from spirv_mlir.kernel.program import Block, Instruction, Kind, program_of
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.kernel.rules import required_scope
+from spirv_mlir.kernel.walk.machine.loops import Loop
 from spirv_mlir.simulator import operations  # noqa: F401
 from spirv_mlir.simulator.batch import Batch
 from spirv_mlir.simulator.effects import accesses, atomics, instructions, messages  # noqa: F401
@@ -127,6 +128,9 @@ class Compiled:
                 getattr(program.makers[register].form.result_types[0], "pointee", None), _IN_REGISTERS
             )
         )
+        # The test of each loop that counts, by the loop's first block.
+        heads = (block for block in program.blocks if block.loop_end is not None)
+        self.tests = {head: test for head in heads if (test := Loop(program, head).test)}
         self.lives, self._controls = self._lives(), float_controls(function)
         for register in kept:
             self.lives[register] = int(Life.ESCAPING)
@@ -175,6 +179,9 @@ class Compiled:
                     lives[register] = Life.ESCAPING
                 elif home is not block or register in block.parameters:
                     lives[register] = max(lives[register], Life.LASTING)
+        for test in self.tests.values():
+            for register in (*test.comparison.operands, test.counter.step):
+                lives[register] = max(lives[register], Life.LASTING)
         lives[0] = Life.BRIEF
         return [int(life) for life in lives]
 

@@ -1,4 +1,6 @@
-"""Notices a loop that comes back to its start with nothing changed that its branches depend on."""
+"""Notices a loop that comes back to its start with nothing changed that its branches depend on,
+and one whose counter can never pass its test.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +8,7 @@ import numpy as np
 
 from spirv_mlir.ir.graphs import reachable
 from spirv_mlir.kernel.program import Block, Instruction, Kind
+from spirv_mlir.kernel.walk.machine.loops import FOREVER
 from spirv_mlir.simulator.batch import Batch
 from spirv_mlir.simulator.compiling import Compiled
 from spirv_mlir.simulator.memory.pointers import Address
@@ -66,6 +69,7 @@ class Watch:
         self._reads_anything = has_copies or None in read_roots
         self._reads_buffers = self._reads_anything or any(root and root.slot for root in read_roots)
         self._declared = [root.declared for root in read_roots if root]
+        self._test = compiled.tests.get(head)
         self._next_look, self._has_stalled = FIRST_LOOK, False
         self._values: list[Array] | None = None
         self._contents: list[Array] | None = None
@@ -85,12 +89,26 @@ class Watch:
             for array in storage.snapshot()
         ]
 
+    def _counts_for_ever(self, batch: Batch) -> bool:
+        """Whether all active invocations do, as with `i != 7` in steps of 2, or an unsigned `i >= 0`."""
+        if (test := self._test) is None:
+            return False
+        operands = test.comparison.operands
+        registers = operands[test.side], operands[1 - test.side], test.counter.step
+        *numbers, active = np.broadcast_arrays(
+            *(batch.registers[each].data for each in registers), batch.active
+        )
+        rows = zip(*(each[active].tolist() for each in numbers))
+        return all(test.rounds_after(*row) == FOREVER for row in rows)
+
     def has_stalled(self, batch: Batch, rounds: int) -> bool:
         """Asked at the start of each round. Memory is only copied once the values have stood still."""
         if not rounds:
             self._next_look, self._values, self._contents = FIRST_LOOK, None, None
         if rounds < self._next_look:
             return False
+        if self._counts_for_ever(batch):
+            return True
         held = filter(None, (batch.registers[register] for register in self._registers))
         values = [batch.active, *(part * batch.active for value in held for part in _arrays(value))]
         if self._values is None:
