@@ -27,6 +27,7 @@ COMMANDS = {
     "convert-shape": "print a file with its shape ops lowered to shapex",
     "banks": "report memory bank conflicts",
     "run": "run a compute kernel, and report what goes wrong in it",
+    "debug": "run the debug adapter on stdio",
     "tune": "find the fastest configuration of an IREE kernel",
     "passes": "list, search and compare the dumps of a pass log",
     "diff": "compare two programs, blind to names, locations and spacing",

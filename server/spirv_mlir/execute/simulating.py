@@ -57,12 +57,15 @@ def invocation_at(launch: Launch, local: Triple, group: Triple) -> Invocation:
 
 
 def simulation_of(
-    plan: Plan, observers: Sequence[Observer], sample: Sequence[int] | None = None
+    plan: Plan,
+    observers: Sequence[Observer],
+    sample: Sequence[int] | None = None,
+    kept: frozenset[int] = frozenset(),
 ) -> Simulation:
     """At its start, on new copies of the plan's buffers."""
     bindings, max_steps = bindings_for(first_contents(plan)), plan.request.max_steps
     return Simulation(
-        plan.launch, bindings, observers, aliases=plan.aliases, sample=sample, max_steps=max_steps
+        plan.launch, bindings, observers, aliases=plan.aliases, sample=sample, max_steps=max_steps, kept=kept
     )
 
 

@@ -1,0 +1,62 @@
+"""`spirv-mlir debug`: the debug adapter on stdio."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import logging
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import NoReturn
+
+# This loads NumPy, which on Windows would hang once a thread waits for stdin.
+from spirv_mlir.cli import common, run_model
+from spirv_mlir.cli import run as run_command
+from spirv_mlir.cli.model_flags import names_a_program
+from spirv_mlir.dap.adapter import serve
+from spirv_mlir.execute.debugging.targets import Target, kernel_target, model_target
+from spirv_mlir.execute.outcome import SIMULATOR
+from spirv_mlir.kernel.launch.request import request_of
+from spirv_mlir.text.diagnostics import Severity
+from spirv_mlir.text.files import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"`args`: {message}")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def open_target(program: str, flags: Sequence[str], dispatch: int | None) -> Target:
+    run_command.add_arguments(parser := _Parser(add_help=False))
+    options = parser.parse_intermixed_args([program, *flags])
+    if options.device != SIMULATOR:
+        raise InputError("`args`: only the simulator can be debugged, so leave out `--device`")
+    source, document = common.load_document(program, options, Severity.WARNING)
+    if dispatch is not None or names_a_program(options):
+        target = model_target(program, document, run_model.call_of(options), dispatch or 0)
+    else:
+        target = kernel_target(
+            program, source.text if source.is_decoded else None, document, request_of(options)
+        )
+    writes = ["a debugged run writes no file"] * bool(options.save or options.output or options.save_dispatch)
+    return target._replace(notes=[*target.notes, *writes])
+
+
+def run(options: argparse.Namespace) -> int:
+    if sys.stdin is None:
+        raise InputError("there is no standard input to read")
+    if sys.stdin.isatty():
+        print("spirv-mlir: waiting for an editor to speak DAP on stdin; Ctrl-C stops", file=sys.stderr)
+    logging.basicConfig(stream=sys.stderr, level=logging.ERROR, format="%(name)s: %(message)s")
+    # A session is long, and each step back leaves a simulation behind.
+    gc.enable()
+    stdout = sys.stdout.buffer
+    # A stray print would corrupt the protocol.
+    with redirect_stdout(sys.stderr):
+        serve(sys.stdin.buffer, stdout, open_target)
+    return 0

@@ -1,0 +1,1 @@
+"""The Debug Adapter Protocol, as a thin shell over `execute/debugging/`."""
