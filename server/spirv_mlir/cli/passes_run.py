@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import islice
 
 from spirv_mlir.analysis.logs.versions import Lineage, lineages
@@ -54,12 +55,11 @@ def _by_kernel(log: Log, options: argparse.Namespace) -> Iterator[list[Trial]]:
     except Refusal as refusal:
         raise InputError(str(refusal)) from None
     settings, chosen = common.settings_for(options.log, options), _chosen(log, options.module)
+    read = partial(analyse, settings=settings, least=Severity.WARNING)
     with closing(Progress(len(chosen), "modules")) as progress:
         for lineage in chosen:
             kernels: dict[str, list[Trial]] = {}
-            for trial in log_runs.trials(
-                log.history, lineage, request, lambda text: analyse(text, settings, Severity.WARNING)
-            ):
+            for trial in log_runs.trials(log.history, lineage, request, read):
                 kernels.setdefault(trial.kernel, []).append(trial)
             yield from kernels.values()
             progress.advance()

@@ -207,6 +207,11 @@ def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str]]:
         outcome = run_document(document, request_of(options), asked)
     if source.is_decoded:
         outcome.reports = for_binary(outcome.reports, document.lines, options.file, options.format)
+    if source.is_decoded and options.file.lower().endswith(".vmfb") and not (options.groups and options.push):
+        outcome.notes.append(
+            "the host code of a `.vmfb` is not read, so what no flag gives of the launch is open; "
+            "the output of `--compile-to=executable-targets` has the real launch"
+        )
     if outcome.seconds is not None:
         _save(outcome, saves)
     return outcome, document.lines

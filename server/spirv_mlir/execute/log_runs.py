@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from spirv_mlir.analysis.bindings import slot_name, slots_of
 from spirv_mlir.analysis.exports import export_of, workgroup_count
-from spirv_mlir.analysis.logs.history import History
+from spirv_mlir.analysis.logs.history import History, Sight
 from spirv_mlir.analysis.logs.versions import Lineage, Version
 from spirv_mlir.execute.outcome import Outcome
 from spirv_mlir.execute.preparing import prepare, with_made_up_buffers
@@ -15,7 +18,7 @@ from spirv_mlir.execute.running import Options, errors_of, run_kernel
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.kernels import kernels_in
 from spirv_mlir.kernel.launch.request import Request
-from spirv_mlir.kernel.launch.resolver import stated_subgroup_size
+from spirv_mlir.kernel.launch.resolver import launches_by_host, resolve, stated_subgroup_size
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Report, Severity
@@ -39,12 +42,13 @@ class Trial(NamedTuple):
 def trials(history: History, lineage: Lineage, request: Request, read: Reader) -> Iterator[Trial]:
     """A kernel's trials end with the first that has reports. `request.entry` may pick one kernel."""
     settled = _kernels(read(history.standalone(lineage.settled)), request) if lineage.settled else {}
+    hosted = _kernels(_program(history, lineage.hosted, read), request) if lineage.hosted else {}
     benches: dict[str, _Bench] = {}
     for version in lineage.versions:
         document = read(history.standalone(version.sight))
         kernels = _kernels(document, request)
         for name in kernels.keys() - benches.keys():
-            benches[name] = _Bench(request, settled.get(name))
+            benches[name] = _Bench(request, settled.get(name), hosted.get(name))
         errors = errors_of(document, None)
         for name, bench in sorted(benches.items()):
             if not bench.has_failed:
@@ -53,6 +57,12 @@ def trials(history: History, lineage: Lineage, request: Request, read: Reader) -
                 )
                 bench.has_failed = bool(reports)
                 yield Trial(name, version, document.lines, result, reports, notes)
+
+
+@lru_cache(maxsize=1)
+def _program(history: History, sight: Sight, read: Reader) -> Document:
+    """All kernels of a model share it."""
+    return read(history.standalone(sight))
 
 
 def _kernels(document: Document, request: Request) -> dict[str, Op]:
@@ -64,12 +74,19 @@ def _kernels(document: Document, request: Request) -> dict[str, Op]:
 class _Bench:
     """The inputs of one kernel and, once a version has run, what it left in the buffers."""
 
-    def __init__(self, request: Request, exported: Op | None) -> None:
+    def __init__(self, request: Request, exported: Op | None, hosted: Op | None) -> None:
         self._request, self._notes = request, list[str]()
         self._first: Outcome | None = None
         self.has_failed = False
+        if hosted:
+            self._launch_as_host(hosted)
         if exported:
             self._launch_like(exported)
+
+    def _launch_as_host(self, kernel: Op) -> None:
+        for launch in launches_by_host(resolve(kernel, Request()))[:1]:
+            pushed = [np.frombuffer(launch.push, np.uint8)] if launch.push else None
+            self._request = self._request.over(Request(groups=launch.groups, push_arrays=pushed))
 
     def _launch_like(self, exported: Op) -> None:
         """Most dumps show the module without the export that says how to launch it."""

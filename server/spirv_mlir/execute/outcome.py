@@ -99,7 +99,7 @@ def results_of(
     return results
 
 
-def made_up_note(buffers: Mapping[Slot, Result]) -> list[str]:
+def made_up_note(buffers: Mapping[Slot, Result], launch: Launch) -> list[str]:
     names = [
         f"{slot_name(slot)} ({type_name(each.array, each.is_bf16)})"
         for slot, each in buffers.items()
@@ -108,7 +108,9 @@ def made_up_note(buffers: Mapping[Slot, Result]) -> list[str]:
     if not names:
         return []
     noun, own = ("buffers", "their") if len(names) > 1 else ("buffer", "its")
-    return [
-        f"made up the numbers in {noun} {listed(names, 'and')}, so {own} bounds were not checked; "
-        "give your own with --buffer"
-    ]
+    bounds = (
+        "within the sizes that the host gives"
+        if launch.binding_sizes
+        else f"so {own} bounds were not checked"
+    )
+    return [f"made up the numbers in {noun} {listed(names, 'and')}, {bounds}; give your own with --buffer"]

@@ -68,7 +68,7 @@ def run_kernel(document: Document, function: Op, request: Request, options: Opti
         if not found:
             raise
         outcome.notes.append(f"nothing ran: {refusal}")
-    outcome.notes += made_up_note(outcome.buffers)
+    outcome.notes += made_up_note(outcome.buffers, plan.launch)
     outcome.reports = placed(document, function, found)
     return outcome
 

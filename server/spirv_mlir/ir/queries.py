@@ -52,7 +52,7 @@ def form_query(
 def function_query(
     function: Callable[Concatenate[InFunction, Arguments], Result],
 ) -> Callable[Concatenate[InFunction, Arguments], Result]:
-    """Reads a function, those that it calls, and the ops outside functions.
+    """Reads a function, those that it calls, the host code that launches it, and the ops outside functions.
 
     Its subject is the function, or an op or region in it. The ops outside functions count as one more.
     """

@@ -16,11 +16,15 @@ class Version(NamedTuple):
 
 
 class Lineage:
-    """`settled` is the last sight of IREE's variant around the module, whose export says how to launch it."""
+    """`settled` is the last sight of IREE's variant around the module, whose export says how to launch it.
+
+    `hosted` is the last sight of a whole program that has the module, and a host function that dispatches.
+    """
 
     def __init__(self) -> None:
         self.versions: list[Version] = []
         self.settled: Sight | None = None
+        self.hosted: Sight | None = None
 
 
 def lineages(history: History) -> list[Lineage]:
@@ -45,12 +49,24 @@ def lineages(history: History) -> list[Lineage]:
                 if earlier or module.whole not in known:
                     lineage.versions.append(Version(step, module))
                 known[module.whole] = lineage
+        if modules and _has_host(history, step.sight):
+            for module in _modules(step.sight):
+                known[module.whole].hosted = step.sight
         for variant in after.walk() if modules else ():
             for module in _modules(variant) if variant.unit.kind.endswith(".variant") else ():
                 lineage = known[module.whole]
                 if lineage.settled is None or _counts_workgroups(variant):
                     lineage.settled = variant
     return found
+
+
+def _has_host(history: History, sight: Sight) -> bool:
+    functions = (each for each in sight.walk() if each.unit.kind in ("util.func", "func.func"))
+    return any(
+        history.mentions(each, word)
+        for each in functions
+        for word in ("stream.cmd.dispatch", "gpu.launch_func")
+    )
 
 
 def _counts_workgroups(variant: Sight) -> bool:

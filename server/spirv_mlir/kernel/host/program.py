@@ -58,6 +58,11 @@ def _kernels_by_path(piece: Piece) -> dict[tuple[str | None, ...], Op]:
     return found
 
 
+def may_be_dispatched(kernel: Op) -> bool:
+    """Whether its piece has host functions. This is quick, and plays nothing."""
+    return bool(kernel.module and host_functions(kernel.piece))
+
+
 def launched_kernel(dispatch: Op) -> Op | None:
     """Of the entry points that a dispatch lists for different targets, the first that is SPIR-V."""
     kernels = _kernels_by_path(dispatch.piece)

@@ -11,7 +11,7 @@ from spirv_mlir.kernel.influences import GROUPS, WORKGROUP_SIZE, Influences, Set
 from spirv_mlir.kernel.launch.assumptions import Assumptions
 from spirv_mlir.kernel.launch.conditions import Number
 from spirv_mlir.kernel.launch.inputs import Parameter
-from spirv_mlir.kernel.launch.resolver import Launch, Plan
+from spirv_mlir.kernel.launch.resolver import Launch, Plan, launches_by_host
 from spirv_mlir.kernel.launch.values import Knob, value_in, with_values
 from spirv_mlir.kernel.refusal import Refusal
 
@@ -87,7 +87,10 @@ def first_guesses(plan: Plan) -> Iterator[Launch]:
     """Sizes that leave invocations idle, that need a second round or workgroup, that fit exactly, and of 1.
 
     A plan with no open parameter gives one launch. So does one that is refused, for whoever runs it to say.
+    Where a host function launches the kernel, its launches take the place of guesses.
     """
+    if real := list(_kept(plan, launches_by_host(plan))):
+        return iter(real)
     try:
         first = guessed(plan, _SMALL)
         count = prod(first.workgroup_size)

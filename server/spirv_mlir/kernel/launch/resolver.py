@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from spirv_mlir.analysis.bindings import Slot, slot_name
@@ -16,8 +16,16 @@ from spirv_mlir.ir.constants import integer_of
 from spirv_mlir.ir.loose_attributes import items
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.arrays import Given, number_bits
+from spirv_mlir.kernel.launch.hosted import (
+    DYNAMIC_SIZES,
+    agreed,
+    binding_sizes,
+    hosted_launches,
+    real_launches,
+)
 from spirv_mlir.kernel.launch.inputs import (
     Parameter,
+    buffers_of,
     no_such,
     parameter_called,
     parameters_of,
@@ -72,6 +80,11 @@ class Launch(NamedTuple):
                 each.size, "little"
             )
         return bytes(data)
+
+    @property
+    def binding_sizes(self) -> Mapping[Slot, int]:
+        """The bytes of each binding, if a host function in the file makes this very launch."""
+        return binding_sizes(self.function, self.groups, self.parameters)
 
     def with_spec(self, changes: Mapping[int, int]) -> Launch:
         """The workgroup's size follows the constants that give it."""
@@ -219,8 +232,12 @@ def resolve(function: Op, request: Request) -> Plan:
     )
     constants, spec = spec_constants_of(module), _given_spec(module, request.spec, notes)
     parameters = _given_parameters(function, request, buffers)
+    launches = hosted_launches(function)
+    allowed = [each for each in launches if each.allows(request.groups, parameters)]
+    host = agreed(allowed or launches)
+    parameters = {**host.parameters, **parameters}
     groups, lanes = (
-        request.groups or workgroup_count(function),
+        request.groups or host.groups or workgroup_count(function),
         request.subgroup_size or stated_subgroup_size(function),
     )
     x, y, z = groups or (1, 1, 1)
@@ -242,6 +259,8 @@ def resolve(function: Op, request: Request) -> Plan:
         axes = tuple(axis for axis, n in enumerate(size_ids) if n in unset and n not in spec)
     elif workgroup_size_source(function) and constants:
         raise Refusal("the specialization constants give the workgroup no size from 1 up", function)
+    elif host.threads:
+        launch = launch.with_workgroup_size(host.threads)
     else:
         axes = (0, 1, 2)
     fixed = {*spec, *(n for axis, n in enumerate(size_ids) if request.workgroup_size or axis in axes)}
@@ -251,4 +270,25 @@ def resolve(function: Op, request: Request) -> Plan:
         if each.is_read and each not in parameters and not isinstance(each.type, t.PointerType)
     ]
     parts = Open(not groups, axes, not lanes, tuple(unknown), tuple(n for n in constants if n not in fixed))
-    return Plan(launch, parts, request, buffers, _aliases(function, request, buffers), expect, notes)
+    aliases = _aliases(function, request, buffers)
+    if allowed and not (aliases or buffers or expect):
+        declared = buffers_of(function)
+        aliases = {slot: holder for slot, holder in host.aliases.items() if {slot, holder} <= declared.keys()}
+    return Plan(launch, parts, request, buffers, aliases, expect, notes)
+
+
+def launches_by_host(plan: Plan, sizes: Sequence[int] = DYNAMIC_SIZES) -> list[Launch]:
+    """The plan's launch, with its open parts filled in each way that a host function in the file fills them.
+
+    Where they follow from the model's dynamic extents, those have each of the `sizes`. A launch that the host
+    does not give in full is left out.
+    """
+    launch, found = plan.launch, dict[Launch, None]()
+    for each in real_launches(launch.function, sizes):
+        groups = each.groups if plan.open.groups else launch.groups
+        is_given = groups and all(parameter in each.parameters for parameter in plan.open.parameters)
+        if groups and is_given and each.allows(groups, launch.parameters):
+            found[launch._replace(groups=groups, parameters=launch.parameters.updated(each.parameters))] = (
+                None
+            )
+    return list(found)

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from spirv_mlir.ir.ops import ALIAS, FUNCTIONS, REMOVED, Label, Op, Part, Region, Value
 
+_HOST_CODE = frozenset({"util.func", "func.func", "util.initializer", "util.global", "hal.executable.export"})
+
 
 class Change:
     """What the old and the new ops of a replacement in `region` define and mention."""
@@ -26,6 +28,7 @@ class Change:
         self.successors: dict[Op, Op] = {}
         # Whether the ops directly in the region are only aliases and functions, which no other reads unasked.
         self._is_self_contained = True
+        self._has_host_code = False
 
     def note(self, statements: list[Part], top: list[Op]) -> None:
         """Called for the old ops and then for the new ones."""
@@ -52,6 +55,7 @@ class Change:
                 self.watchers += base.watchers.get(value, ())
             if op.form.symbol is not None:
                 self.symbols.add(op.form.symbol)
+            self._has_host_code |= op.form.name in _HOST_CODE
             self._is_self_contained &= op.form.name == ALIAS or op.form.name in FUNCTIONS
 
     def note_mentions(self, op: Op) -> None:
@@ -77,9 +81,18 @@ class Change:
         """Whether it outdates what was worked out about the symbol table around it."""
         return self.mentions_symbols or self.region.table is self.region
 
+    @property
+    def _may_change_launches(self) -> bool:
+        """Whether it is in host code, which says how the kernels of its piece are launched."""
+        region = self.region
+        if region.module or not region.piece.modules:
+            return False
+        holders = (region.op, *region.op.ancestors())
+        return self._has_host_code or any(op.form.name in _HOST_CODE for op in holders)
+
     def outdated_units(self, units: Iterable[Op]) -> set[Op]:
         """Those among some functions, and the root, that are gone or may have read what changed."""
-        if self.mentions_functions:
+        if self.mentions_functions or self._may_change_launches:
             return set(units)
         return self._readers(units) | {region.unit for region in self.kept} | self.successors.keys()
 

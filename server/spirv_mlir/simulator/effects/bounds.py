@@ -83,7 +83,7 @@ def _within(
         return memory, pointer, active
     if isinstance(storage, MadeUpAllocation) and storage.can_grow:
         storage.grow_to(end := largest(offset if active is EVERYONE else offset * active) + extent)
-        if end > memory.size:
+        if end > memory.size != storage.limit:
             raise TooMuchToMakeUp(
                 f"this reaches byte {end:,} of `{memory.variable.name}`, and no buffer of over "
                 f"{MAX_MADE_UP_BYTES >> 20} MiB is made up; give the buffers that the kernel needs",

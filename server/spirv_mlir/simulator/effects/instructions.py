@@ -36,7 +36,7 @@ def _array_length(site: Site) -> Effect:
         for memory, _, where in resolved(batch, value.data.pointer, batch.active, AccessKind.READ):
             if isinstance(storage := memory.storage, MadeUpAllocation):
                 # A made-up buffer now needs a length, and gets an element for each invocation.
-                storage.grow_to(start + stride * batch.size * prod(batch.launch.groups))
+                storage.grow_to(storage.limit or start + stride * batch.size * prod(batch.launch.groups))
                 storage.can_grow = False
             length = max(memory.size - start, 0) // stride
             lengths = START + length if where is batch.active else np.where(where, length, lengths)

@@ -124,7 +124,9 @@ class HostMemory:
         return self._add((slot, variable), self._bound(variable, space, number_of(slot), slot, binding))
 
     def _made_up(self, variable: Variable, slot: Slot) -> MadeUpAllocation:
-        allocation = MadeUpAllocation(partial(self._make_up, variable, slot))
+        allocation = MadeUpAllocation(
+            partial(self._make_up, variable, slot), self._launch.binding_sizes.get(slot)
+        )
         end = max(layout_of(variable.type, variable.rules).extent, _POINTER_TABLE_BYTES)
         if pointers := _pointers_in(variable, end):
             allocation.grow_to(max(pointers) + 8)

@@ -178,13 +178,18 @@ class Allocation(Storage):
 
 
 class MadeUpAllocation(Allocation):
-    """Grows to fit each access. `make` gives its bytes from one offset to another."""
+    """Grows to fit each access, up to its real size if that is known as `limit`.
 
-    def __init__(self, make: Callable[[int, int], Array]) -> None:
+    `make` gives its bytes from one offset to another.
+    """
+
+    def __init__(self, make: Callable[[int, int], Array], limit: int | None = None) -> None:
         super().__init__(0)
         self.make, self.can_grow, self._made = make, True, 0
+        self.limit = limit
 
     def grow_to(self, size: int) -> None:
+        size = size if self.limit is None else min(size, self.limit)
         if not self.can_grow or not self.size < size <= MAX_MADE_UP_BYTES:
             return
         if size > self._made:
