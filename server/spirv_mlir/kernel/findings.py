@@ -56,8 +56,8 @@ class Race(NamedTuple):
     earlier_kind: AccessKind
     element: Element
     storage: str
-    barrier: Op | None = None
-    gap: Gap | None = None
+    # None for a race that would happen without some barrier.
+    gap: Gap | None
 
 
 class Divergence(NamedTuple):

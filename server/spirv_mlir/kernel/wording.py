@@ -12,7 +12,6 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel import findings as found
 from spirv_mlir.kernel.findings import Finding, Invocation, Witness, code_of
 from spirv_mlir.kernel.names import place_in
-from spirv_mlir.kernel.ordering import SEMANTICS, WORKGROUP, barrier_of
 from spirv_mlir.kernel.ordering.advice import fixes_for, notes_on, reason_for
 from spirv_mlir.kernel.rules import AccessKind, Shape
 from spirv_mlir.spec.effects import Effect, ops_that
@@ -57,13 +56,6 @@ def _who(witness: Witness, shape: Shape, beside: Invocation | None = None) -> st
     return f"{name}, in round {rounds[0]} of the loop," if rounds else name
 
 
-def _shortfall(barrier: Op, storage: str) -> str:
-    scopes, word = barrier_of(barrier.form), SEMANTICS.get(storage, "UniformMemory")
-    if scopes.execution < WORKGROUP or (scopes.memory < WORKGROUP and word in scopes.semantics):
-        return "has a narrower scope than the workgroup"
-    return f"does not name `{word}` in its semantics"
-
-
 def _race(race: found.Race, shape: Shape) -> Diagnostic:
     later, earlier = race.witness, race.earlier
     other = f"{_who(earlier._replace(rounds=()), shape, later.invocation)} {VERBS[race.earlier_kind]}"
@@ -72,12 +64,6 @@ def _race(race: found.Race, shape: Shape) -> Diagnostic:
     if race.gap:
         reason = reason_for(race.gap, race.element.variable)
         notes += notes_on(race.gap)
-    elif earlier.invocation.group != later.invocation.group:
-        reason = "nothing orders two workgroups"
-    elif race.barrier:
-        shortfall = _shortfall(race.barrier, race.storage)
-        reason = f"the barrier between them {shortfall}"
-        notes.append(Note(name_span(race.barrier), f"this {shortfall}", True))
     message = f"{_who(later, shape)} {VERBS[race.kind]} `{race.element}`, which {other}, and {reason}"
     span = _pointer_span(later.op, race.kind)
     fixes = partial(fixes_for, race.gap, race.element.variable) if race.gap else ()

@@ -5,19 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from spirv_mlir.analysis.fresh_names import fresh_names
+from spirv_mlir.analysis.memory_edits import enum_edits, semantics_with
 from spirv_mlir.ir.attributes import TypeAttr
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import ArrayType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
 from spirv_mlir.kernel.findings import Divergence, Finding, Race, UnsetRead
 from spirv_mlir.kernel.launch.resolver import Launch
-from spirv_mlir.kernel.ordering import SEMANTICS, WORKGROUP, barrier_of
+from spirv_mlir.kernel.ordering.advice import fixes_for
+from spirv_mlir.kernel.ordering.semantics import (
+    BUFFERS,
+    TILES,
+    WORKGROUP,
+    declared_model,
+    memory_of,
+    semantics_operand,
+    semantics_word,
+    sync_of,
+)
 from spirv_mlir.kernel.walk.barriers import better_place, mended
 from spirv_mlir.kernel.walk.search import search_of
 from spirv_mlir.text.diagnostics import Edit, Fix
 from spirv_mlir.text.statement import Span
 from spirv_mlir.text.wording import counted
 
-_ORDERINGS = ("None", "Acquire", "Release", "AcquireRelease", "SequentiallyConsistent")
 _MAX_LISTED_ZEROS = 64
 
 
@@ -25,26 +35,26 @@ def _before(op: Op, lines: Iterable[str]) -> Edit:
     return Edit(op.at(Span(0, 0)), "".join(f"{line}\n{' ' * op.column}" for line in lines))
 
 
-def _barrier(storages: Iterable[str]) -> str:
-    words = "|".join(sorted({SEMANTICS[storage] for storage in storages}))
-    return f"spirv.ControlBarrier <Workgroup>, <Workgroup>, <AcquireRelease|{words}>"
+def _semantics(function: Op, storages: Iterable[str], old: Iterable[str] = ()) -> list[str]:
+    """Those of a barrier that orders these storage classes, and all that it did."""
+    model = declared_model(function)
+    words = [semantics_word(memory_of(storage) or BUFFERS, model) for storage in storages]
+    return semantics_with(
+        old, ["AcquireRelease", *words, *["MakeAvailable", "MakeVisible"] * (model == "Vulkan")]
+    )
 
 
-def _widened(barrier: Op, storages: set[str]) -> Iterator[Edit]:
-    form, old = barrier.form, barrier_of(barrier.form)
-    named = {word for word in old.semantics if word not in _ORDERINGS} | {
-        SEMANTICS[each] for each in storages
-    }
-    changes = {
-        "execution_scope": "Workgroup" * (old.execution < WORKGROUP),
-        "memory_scope": "Workgroup" * (old.memory < WORKGROUP),
-        "memory_semantics": "|".join(["AcquireRelease", *sorted(named)]),
-    }
-    for name, text in changes.items():
-        span = barrier.at(form.attr_span(name))
-        opening, bracket, _ = barrier.source(span).partition("<")
-        if text:
-            yield Edit(span, f"{opening}<{text}>" if bracket else text)
+def _barrier(function: Op, storages: Iterable[str]) -> str:
+    return f"spirv.ControlBarrier <Workgroup>, <Workgroup>, <{'|'.join(_semantics(function, storages))}>"
+
+
+def _widened(barrier: Op, storages: set[str]) -> list[Edit]:
+    old, sync = semantics_operand(barrier), sync_of(barrier)
+    changes = {"semantics": _semantics(barrier, storages, (old and old.names) or ())}
+    scopes = {"execution": sync.execution, "memory": sync.scope}
+    return enum_edits(
+        barrier, changes | {name: ["Workgroup"] for name, scope in scopes.items() if scope < WORKGROUP}
+    )
 
 
 def for_finding(launch: Launch, finding: Finding) -> Iterable[Fix]:
@@ -60,9 +70,10 @@ def _for_race(launch: Launch, race: Race) -> Iterator[Fix]:
     function = launch.function
     changes, left = mended(function, launch)
     if race.witness.op in left:
+        yield from fixes_for(race.gap, race.element.variable) if race.gap else ()
         return
     storages = {each.storage for each in search_of(function, launch).races if each.witness.op not in left}
-    edits = [_before(op, [_barrier(storages)]) for op in changes.added_before - changes.removed]
+    edits = [_before(op, [_barrier(function, storages)]) for op in changes.added_before - changes.removed]
     added, widened = len(edits), len(changes.removed)
     edits += [edit for barrier in changes.removed for edit in _widened(barrier, storages)]
     deeds = [
@@ -84,15 +95,13 @@ def removal(barrier: Op) -> Fix:
 
 
 def _for_divergence(launch: Launch, op: Op) -> Iterator[Fix]:
-    scopes = barrier_of(op.form)
-    is_plain = op.name == "spirv.ControlBarrier" and min(scopes[:2]) == WORKGROUP and "\n" not in op.shape
+    sync = sync_of(op) if op.name == "spirv.ControlBarrier" and "\n" not in op.shape else None
+    is_plain = sync and min(sync.execution, sync.scope) >= WORKGROUP and sync.memories & TILES
     if is_plain and (place := better_place(launch, op)):
-        storages = [storage for storage, word in SEMANTICS.items() if word in scopes.semantics]
         text = op.source(Span(0, len(op.shape))).strip()
-        if "Workgroup" in storages:
-            yield Fix(
-                "Move the barrier to where all invocations reach it", [_deletion(op), _before(place, [text])]
-            )
+        yield Fix(
+            "Move the barrier to where all invocations reach it", [_deletion(op), _before(place, [text])]
+        )
 
 
 def _zero(type_: Type) -> str | None:
@@ -137,10 +146,13 @@ def _for_unset(function: Op, variable: Op) -> Iterator[Fix]:
         lines += [f"{index} = spirv.Constant 0 : i32"]
         lines += [f"{address} = spirv.AccessChain {whole}[{index}] : {pointer}, i32 -> {member}"]
     if (zero := _zero(held)) and symbol.startswith("@"):
+        flags = ' ["NonPrivatePointer"]' * (
+            pointer.storage == "Workgroup" and declared_model(function) == "Vulkan"
+        )
         lines += [
             f"{value} = spirv.Constant {zero}",
-            f'spirv.Store "{pointer.storage}" {address}, {value} : {held}',
+            f'spirv.Store "{pointer.storage}" {address}, {value}{flags} : {held}',
         ]
-        lines += [_barrier(["Workgroup"])] * (pointer.storage == "Workgroup")
+        lines += [_barrier(function, ["Workgroup"])] * (pointer.storage == "Workgroup")
         start = next((op for op in function.body if op.name != "spirv.Variable"), function.body[0])
         yield Fix(f"Start `{symbol}` at zero", [_before(start, lines)])

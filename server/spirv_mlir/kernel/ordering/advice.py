@@ -8,7 +8,7 @@ from spirv_mlir.analysis.memory_edits import access_edit, enum_edits, semantics_
 from spirv_mlir.analysis.memory_operands import enum_operand, is_atomic
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.names import Variable
-from spirv_mlir.kernel.ordering.gaps import Gap, Missing
+from spirv_mlir.kernel.ordering.gaps import OF_ACCESSES, Gap, Missing
 from spirv_mlir.kernel.ordering.semantics import (
     DEVICE,
     MEMORIES,
@@ -28,7 +28,6 @@ _SEMANTICS = {
     Missing.MAKE_VISIBLE: "MakeVisible",
 }
 _COHERENCE = {Missing.AVAILABILITY: "MakePointerAvailable", Missing.VISIBILITY: "MakePointerVisible"}
-_OF_ACCESSES = {Missing.NON_PRIVATE, Missing.ATOMIC_SCOPE, *_COHERENCE}
 
 
 def _ops_missing(gap: Gap, kinds: Collection[Missing]) -> list[Op]:
@@ -37,7 +36,7 @@ def _ops_missing(gap: Gap, kinds: Collection[Missing]) -> list[Op]:
 
 def _synchronizers(gap: Gap) -> list[Op]:
     """The barriers and atomics between the two accesses that fall short."""
-    return _ops_missing(gap, set(Missing) - _OF_ACCESSES)
+    return _ops_missing(gap, set(Missing) - OF_ACCESSES)
 
 
 def _missing(gap: Gap, op: Op) -> set[Missing]:
@@ -105,7 +104,7 @@ def reason_for(gap: Gap, variable: Variable) -> str:
 def notes_on(gap: Gap) -> Iterator[Note]:
     for op in _synchronizers(gap):
         yield Note(op.at(op.form.name_span), f"this {_shortfall(gap, op)}", True)
-    for op in _ops_missing(gap, _OF_ACCESSES):
+    for op in _ops_missing(gap, OF_ACCESSES):
         if words := _access_words(gap, op):
             yield Note(op.at(op.form.name_span), f"this lacks {_ticked(words)}")
 
@@ -153,7 +152,7 @@ def _synchronizer_edits(gap: Gap, op: Op) -> tuple[list[Edit], list[str]]:
 
 
 def fixes_for(gap: Gap, variable: Variable) -> Iterator[Fix]:
-    """One fix with all that is lacking. There is none where it takes a new barrier or atomic."""
+    """One fix with all that is lacking. It adds no barrier or atomic."""
     edits: list[Edit] = []
     added: list[str] = []
     incoherent = [op for op in _ops_missing(gap, _COHERENCE) if declared_model(op) != "Vulkan"]
@@ -171,7 +170,7 @@ def fixes_for(gap: Gap, variable: Variable) -> Iterator[Fix]:
         else:
             more_edits, more = _synchronizer_edits(gap, op)
             edits, added = edits + more_edits, added + more
-    if gap.is_linked and edits:
+    if edits:
         yield Fix(f"Add {listed(list(dict.fromkeys(added)), 'and')}", edits)
 
 

@@ -12,7 +12,6 @@ from spirv_mlir.kernel.ordering.semantics import DEVICE, Access, Sync
 
 
 class Missing(Enum):
-    # Of a barrier or an atomic.
     RELEASE = auto()
     ACQUIRE = auto()
     MEMORY = auto()
@@ -20,11 +19,13 @@ class Missing(Enum):
     EXECUTION = auto()
     MAKE_AVAILABLE = auto()
     MAKE_VISIBLE = auto()
-    # Of one of the two accesses.
     NON_PRIVATE = auto()
     AVAILABILITY = auto()
     VISIBILITY = auto()
     ATOMIC_SCOPE = auto()
+
+
+OF_ACCESSES = frozenset({Missing.NON_PRIVATE, Missing.AVAILABILITY, Missing.VISIBILITY, Missing.ATOMIC_SCOPE})
 
 
 class Lack(NamedTuple):
@@ -140,4 +141,6 @@ def gap_between(history: History, first: Visit, second: Visit, between: Sequence
                 lacks = without(lacks, spared)
             sides = [side for side in (Missing.RELEASE, Missing.ACQUIRE) if suffice(lacks, side)]
             return Gap(distance, memory, True, tuple(lacks), sides[0] if len(sides) == 1 else None)
-    return Gap(distance, memory, False, tuple(of_accesses) if distance < DEVICE else ())
+    # The barrier that it takes can make the write available and visible too.
+    private = [lack for lack in of_accesses if lack.missing is Missing.NON_PRIVATE and distance < DEVICE]
+    return Gap(distance, memory, False, tuple(private))

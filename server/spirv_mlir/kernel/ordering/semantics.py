@@ -48,6 +48,10 @@ class Sync(NamedTuple):
         return self.is_legacy and self.releases and self.acquires
 
 
+# One that orders all that a barrier can.
+FULL_BARRIER = Sync(WORKGROUP, WORKGROUP, sum(MEMORIES), True, True, True, True)
+
+
 class Access(NamedTuple):
     """`coherence` is the scope that it makes its write available to, or makes writes visible from."""
 

@@ -10,7 +10,8 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.queries import function_query
 from spirv_mlir.kernel.findings import Race, Witness
 from spirv_mlir.kernel.launch.resolver import Launch, size_constants
-from spirv_mlir.kernel.ordering import WORKGROUP, barrier_of
+from spirv_mlir.kernel.ordering.gaps import OF_ACCESSES
+from spirv_mlir.kernel.ordering.semantics import DEVICE, WORKGROUP, sync_of
 from spirv_mlir.kernel.program.lowering import AS_WRITTEN, BarrierEdits
 from spirv_mlir.kernel.walk.launches import plan_of, walk_any_workgroup
 from spirv_mlir.kernel.walk.machine.state import Access, Loops, Observer, Walk
@@ -44,7 +45,7 @@ def needless_barriers(function: Op, search: Search) -> list[Op]:
     idle = [
         barrier
         for barrier, kept in search.kept_apart.items()
-        if not kept and barrier_of(barrier.form).execution == WORKGROUP
+        if not kept and sync_of(barrier).execution == WORKGROUP
     ]
     if not idle or not search.is_complete or search.findings or len(functions_reached_from(function)) > 1:
         return []
@@ -77,9 +78,14 @@ def _places_between(first: Witness, second: Witness) -> list[Op]:
 
 def _remedies(race: Race, edits: BarrierEdits) -> Iterator[BarrierEdits]:
     """The changes that would part two accesses, the least first. A barrier is widened by replacing it."""
-    if race.witness.invocation.group == race.earlier.invocation.group:
-        if race.barrier and race.barrier not in edits.added_before:
-            yield BarrierEdits(edits.added_before | {race.barrier}, edits.removed | {race.barrier})
+    gap = race.gap
+    if gap and gap.distance < DEVICE and not any(lack.missing in OF_ACCESSES for lack in gap.lacks):
+        short = {lack.op for lack in gap.lacks}
+        if short and not all(op.name == "spirv.ControlBarrier" for op in short):
+            # The gap has a fix of its own, for the memory barriers or the atomics that the author chose.
+            return
+        if short - edits.added_before:
+            yield BarrierEdits(edits.added_before | short, edits.removed | short)
         for place in _places_between(race.earlier, race.witness):
             if place not in edits.added_before:
                 yield edits._replace(added_before=edits.added_before | {place})

@@ -10,6 +10,7 @@ from spirv_mlir.ir.queries import function_query
 from spirv_mlir.kernel.findings import Findings, Race
 from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.names import layout_rules
+from spirv_mlir.kernel.ordering.model import memory_model_of
 from spirv_mlir.kernel.program import program_of
 from spirv_mlir.kernel.program.lowering import AS_WRITTEN, BarrierEdits
 from spirv_mlir.kernel.walk.launches import plan_of
@@ -53,7 +54,7 @@ def search_of(
     plan, program = plan_of(function), program_of(function, launch.spec, *[edits] * (edits is not AS_WRITTEN))
     assert plan
     findings, contents, reach, walks = Findings(), Contents(), Reach(), []
-    races, steps = Races(findings, contents, launch.subgroup_size, subject), 0
+    races, steps = Races(memory_model_of(function), findings, contents, launch.subgroup_size, subject), 0
     setup = Setup(
         launch, layout_rules(function.module), aliases=plan.aliases, knows_groups=not plan.open.groups
     )

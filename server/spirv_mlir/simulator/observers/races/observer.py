@@ -276,7 +276,7 @@ class Races(Observer):
                 _kind_of(first.access),
                 Element(access.memory.variable, access.offset_of(at(access.cells, spot))),
                 access.memory.space,
-                gap=gap_between(self._timeline.history, first, pair.second, pair.between),
+                gap_between(self._timeline.history, first, pair.second, pair.between),
             )
 
         batch.findings.add_race(batch.instruction.op, other.op, race, count)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from itertools import islice
 
-from spirv_mlir.kernel.rules import AccessKind
 from spirv_mlir.kernel.walk.machine.state import Access
 from spirv_mlir.kernel.walk.values.footprints import Bytes, Pages, meetings
 from spirv_mlir.kernel.walk.values.lanes import Lanes
@@ -60,9 +59,9 @@ class Log:
 
 
 def conflicts(
-    earlier: list[Access], access: Access, subgroup_size: int, ordered: Callable[[Access], Lanes]
+    earlier: list[Access], access: Access, subgroup_size: int, spared: Callable[[Access], Lanes | None]
 ) -> Iterator[tuple[Access, list[Meeting]]]:
-    """`ordered` gives the lanes that have passed a barrier of their subgroup since an access."""
+    """`spared` gives the lanes of an earlier access that cannot race in their subgroup, or None for all."""
     footprint, offset = access.footprint, access.pointer.offset
     for other in earlier:
         theirs, shift = other.footprint, offset - other.pointer.offset
@@ -75,9 +74,9 @@ def conflicts(
             continue
         size = subgroup_size if other.group == access.group else 0
         is_own = size and theirs is footprint and not shift and not footprint.overlaps_itself
-        if is_own or min(other.kind, access.kind) >= AccessKind.ATOMIC_READ:
+        if is_own or (lanes := spared(other)) is None:
             continue
         # Which lane of a subgroup moves which element of a cooperative matrix is not known.
-        lanes = -1 if theirs.is_collective or footprint.is_collective else ordered(other)
+        lanes = -1 if theirs.is_collective or footprint.is_collective else lanes
         if found := meetings(theirs, footprint, shift, lanes, size):
             yield other, found
