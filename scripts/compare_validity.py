@@ -28,13 +28,15 @@ def main() -> int:
     if options.corpus:
         groups[-1] += seeds.kernel_seeds(options.corpus / "kernels")
         groups += [[*filter(None, map(with_minimal_clause, seeds.corpus_seeds(options.corpus / "llvm")))]] * 2
-    verdicts: Counter[str] = Counter({"valid": 0, "invalid": 0, "missed": 0, "falsely warned": 0})
+    verdicts: Counter[str] = Counter(
+        {"valid": 0, "invalid": 0, "unchecked": 0, "missed": 0, "falsely warned": 0}
+    )
     for trial in trials(groups, options.seed, options.count, options.kinds):
         verdicts[trial.verdict] += 1
         if not trial.agrees:
             print(trial, "// -----", sep="\n", flush=True)
     print("//", ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))
-    return int(verdicts["valid"] + verdicts["invalid"] < options.count)
+    return int(verdicts["valid"] + verdicts["invalid"] + verdicts["unchecked"] < options.count)
 
 
 if __name__ == "__main__":

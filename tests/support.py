@@ -23,6 +23,8 @@ SHARED = PROJECT.parent / "shared"
 NO_CORPUS = "needs the corpus in ../shared"
 COMMAND = [sys.executable, "-m", "spirv_mlir"]
 _MARKER = re.compile(r"\s*//\s*(\^+) ([a-z0-9-]+)$")
+# As in .ci/run.
+VALIDATOR_RELEASE = "2026.4"
 _VERSIONS = {"mlir": r"version 22\.", "spirv": r"SPIRV-Tools v?20(2[5-9]|[3-9])"}
 
 
@@ -45,6 +47,19 @@ def _find(name):
 
 def program(name):
     return _find(name) or unavailable(f"needs a recent {name} on PATH")
+
+
+def validator():
+    """spirv-val, for a test whose verdicts change from one of its releases to the next."""
+    found = program("spirv-val")
+    return (
+        found if _has_pinned_release(found) else unavailable(f"needs spirv-val {VALIDATOR_RELEASE} exactly")
+    )
+
+
+@functools.cache
+def _has_pinned_release(path):
+    return VALIDATOR_RELEASE in run(path, "--version").stdout
 
 
 def shared(relative):

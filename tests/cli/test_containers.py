@@ -117,3 +117,23 @@ def test_damage_gives_one_error_or_none():
         except DecodeError as error:
             refused += str(error).startswith("word ")
     assert refused > 50
+
+
+def test_irees_c_module_holds_its_kernels(tmp_path):
+    (model := tmp_path / "model.mlir").write_text(MODEL)
+    flags = ["--iree-hal-target-device=vulkan", "--iree-vulkan-target=rdna3"]
+    held = {}
+    for kind in ("vm-c", "vm-bytecode"):
+        result = run(program("iree-compile"), model, *flags, f"--output-format={kind}", "-o", tmp_path / kind)
+        assert result.returncode == 0, result.stderr
+        held[kind] = [each.data for each in held_in((tmp_path / kind).read_bytes())]
+    assert len(held["vm-c"]) == 2
+    assert held["vm-c"] == held["vm-bytecode"]
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "is empty"), (b"\n", "is not SPIR-V")])
+def test_a_spv_that_holds_no_binary_is_an_error(content, cause, tmp_path):
+    (path := tmp_path / "a.spv").write_bytes(content)
+    result = cli("lint", path)
+    assert result.returncode == 1
+    assert cause in result.stdout

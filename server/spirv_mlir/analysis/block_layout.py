@@ -40,6 +40,22 @@ class _LayoutCheck:
     def __init__(self, rules: Rules, relaxed: bool) -> None:
         self.rules, self.relaxed = rules, relaxed
         self.checked: set[tuple[Type, int]] = set()
+        self.alignments: dict[Type, int] = {}
+
+    def _alignment(self, member: Member) -> int:
+        """With `relaxed`, spirv-val aligns a struct only as loosely as its members."""
+        struct = member.type
+        while isinstance(struct, (ArrayType, RuntimeArrayType)):
+            struct = struct.element
+        if not self.relaxed or not isinstance(struct, StructType):
+            return member_layout(member, self.rules).alignment
+        if struct not in self.alignments:
+            loosened = (
+                Member(each.type.element) if isinstance(each.type, VectorType) else each
+                for each in struct.written or ()
+            )
+            self.alignments[struct] = max([self.rules.aggregate_alignment, *map(self._alignment, loosened)])
+        return self.alignments[struct]
 
     def faults(self, struct: StructType, base: int) -> Iterator[str]:
         if (struct, base % 256) in self.checked:
@@ -52,7 +68,7 @@ class _LayoutCheck:
                 yield f"member {index} has no offset"
                 return
             type_, offset = member.type, base + member.offset
-            alignment, size = member_layout(member, self.rules).alignment, _measured_size(type_, member)
+            alignment, size = self._alignment(member), _measured_size(type_, member)
             where = f"member {index} (`{shortened(str(type_), 40)}`) at offset {member.offset}"
             loose = self.relaxed and isinstance(type_, VectorType)
             needed = layout_of(type_.children[0], self.rules).alignment if loose else alignment
@@ -71,7 +87,7 @@ class _LayoutCheck:
 
     def _inner_faults(self, member: Member, offset: int, where: str) -> Iterator[str]:
         # Arrays, and a matrix in them, are all aligned as the member is.
-        type_, starts, alignment = member.type, [offset], member_layout(member, self.rules).alignment
+        type_, starts, alignment = member.type, [offset], self._alignment(member)
         while isinstance(type_, (ArrayType, RuntimeArrayType)):
             size = _measured_size(type_.element, member)
             if type_.stride % alignment or type_.stride < max(size, 1):
@@ -87,3 +103,6 @@ class _LayoutCheck:
             stride = member.decoration("MatrixStride") or 0
             if stride % alignment:
                 yield f"{where} has a `MatrixStride` of {stride}, which is no multiple of {alignment}"
+            numbers = type_.column.count if member.decoration("RowMajor") is None else type_.count
+            if 0 < stride < numbers * layout_of(type_.element).extent:
+                yield f"{where} has a `MatrixStride` of {stride}, too short for {numbers} of its numbers"

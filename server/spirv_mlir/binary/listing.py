@@ -7,7 +7,7 @@ from math import isfinite
 
 from spirv_mlir.binary.errors import DecodeError
 from spirv_mlir.binary.names import Namespace, identifier
-from spirv_mlir.binary.reader import Instruction, Operands, read
+from spirv_mlir.binary.reader import Binary, Instruction, Operands, read
 from spirv_mlir.binary.words import FLOAT_TYPES, number_value
 from spirv_mlir.ir.attributes import float_value, literal
 from spirv_mlir.ir.types import FloatType, IntegerType
@@ -33,18 +33,24 @@ def _number(words: tuple[int, ...], type_: IntegerType | FloatType) -> str:
     return f"{sign}0x1{fraction and '.'}{fraction}p+{1 << type_.width - size - 2}"
 
 
-class _Listing:
-    def __init__(self) -> None:
+class Listing:
+    def __init__(self, binary: Binary) -> None:
+        self._instructions = {each.offset: each for each in binary.instructions}
         self.names: dict[int, str] = {}
         self.namespace = Namespace()
         self.numbers: dict[int, IntegerType | FloatType] = {}
         self.type_of: dict[int, int] = {}
         self.sets: dict[int, str] = {}
+        for instruction in binary.instructions:
+            self._learn(instruction)
+
+    def line_at(self, offset: int) -> str:
+        return self.line(self._instructions[offset])
 
     def id(self, number: int) -> str:
         return f"%{self.names.get(number, number)}"
 
-    def learn(self, instruction: Instruction) -> None:
+    def _learn(self, instruction: Instruction) -> None:
         name, result, words = instruction.name, instruction.result, instruction.words
         self.type_of[result] = instruction.type_id
         wanted = ""
@@ -149,9 +155,8 @@ class _Listing:
 
 def disassemble(data: bytes) -> str:
     """Raises `DecodeError` only if the binary cannot be cut into instructions: it need not be valid."""
-    binary, listing = read(data), _Listing()
-    for instruction in binary.instructions:
-        listing.learn(instruction)
+    binary = read(data)
+    listing = Listing(binary)
     lines = ["; SPIR-V", "; Version: {}.{}".format(*binary.version), f"; Bound: {binary.bound}"]
     for instruction in binary.instructions:
         if instruction.name in ("OpFunction", "OpGraphARM"):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from spirv_mlir.binary.errors import DecodeError
 from spirv_mlir.binary.words import HEADER_WORDS, MAGIC
 from spirv_mlir.spec import khronos
+from spirv_mlir.spec.enums import enum, known_extensions
 from spirv_mlir.text.wording import counted
 
 _NEWEST_MINOR_VERSION = 6
@@ -21,10 +22,16 @@ class Instruction(NamedTuple):
     type_id: int
     result: int
     words: tuple[int, ...]
+    # Its module declares something newer than the grammar, so a case that the grammar lacks is no damage.
+    may_be_newer: bool = False
 
     @property
     def name(self) -> str:
         return self.fact.name
+
+    @property
+    def has_type(self) -> bool:
+        return bool(self.fact.operands) and self.fact.operands[0].kind == "IdResultType"
 
     def error(self, message: str) -> DecodeError:
         return DecodeError(self.offset, f"`{self.fact.name}` {message}")
@@ -102,7 +109,33 @@ def _words(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"{order}{count}I", data)
 
 
-def read(data: bytes) -> Binary:
+class Declared(NamedTuple):
+    """What a binary declares before its `OpMemoryModel`, which stands at `offset`."""
+
+    newer_capabilities: list[str]
+    extensions: list[str]
+    instruction_sets: list[str]
+    offset: int
+
+    @property
+    def is_newer(self) -> bool:
+        """Whether it may rightly hold opcodes and cases that the grammar lacks."""
+        return bool(self.newer_capabilities) or not known_extensions().issuperset(self.extensions)
+
+
+def declared_in(data: bytes) -> Declared:
+    """Reads no further than it must, so that the rest may be newer than the grammar."""
+    header = read(data, until="OpMemoryModel").instructions
+    numbers = (Operands(each).word() for each in header if each.name == "OpCapability")
+    return Declared(
+        [f"{khronos.NEWER}{number}" for number in numbers if not enum("Capability").facts.by_value(number)],
+        [Operands(each).string() for each in header if each.name == "OpExtension"],
+        [Operands(each).string() for each in header if each.name == "OpExtInstImport"],
+        header[-1].offset if header else 0,
+    )
+
+
+def read(data: bytes, until: str = "") -> Binary:
     words = _words(data)
     version = (words[1] >> 16, words[1] >> 8 & 0xFF)
     if version[0] != 1 or version[1] > _NEWEST_MINOR_VERSION:
@@ -135,5 +168,5 @@ def read(data: bytes) -> Binary:
         instructions.append(
             Instruction(offset, fact, words[offset + 1] if typed else 0, result, words[start:end])
         )
-        offset = end
+        offset = len(words) if fact.name == until else end
     return Binary(version, words[2], words[3], instructions, len(words))

@@ -9,7 +9,6 @@ from math import copysign, inf, nan
 from spirv_mlir.ir.attributes import float_bits, float_value, signed
 from spirv_mlir.ir.types import BF16, F16, F32, F64, FloatType, IntegerType
 from spirv_mlir.spec import khronos
-from spirv_mlir.spec.ops import Field, OpSpec
 
 MAGIC = 0x07230203
 HEADER_WORDS = 5
@@ -37,11 +36,6 @@ CACHE_CONTROLS = {
     "CacheControlLoadINTEL": ("spirv.cache_control_load_intel", "load_cache_control"),
     "CacheControlStoreINTEL": ("spirv.cache_control_store_intel", "store_cache_control"),
 }
-# The instructions that take their operands in another order than their op, in some release of MLIR.
-_ORDERS = {
-    "spirv.INTEL.MaskedScatter": ("input_vector", "ptr_vector", "alignment", "mask"),
-    "spirv.GroupNonUniformQuadSwap": ("execution_scope", "value", "direction"),
-}
 
 
 @cache
@@ -49,20 +43,6 @@ def opcode(name: str) -> int:
     fact = khronos.instructions().get(name)
     assert fact, name
     return fact.value
-
-
-@cache
-def instruction_fields(spec: OpSpec) -> tuple[tuple[Field, str], ...]:
-    """An op's operands and attributes in its instruction's order, each with the kind that it has there.
-
-    So an enum attribute may be the id of a constant, and an operand a `LiteralInteger`.
-    """
-    fields = list(spec.arguments)
-    if order := _ORDERS.get(spec.name):
-        fields.sort(key=lambda field: order.index(field.name))
-    operands = spec.instruction.operands if spec.instruction else ()
-    kinds = [operand.kind for operand in operands if not operand.kind.startswith("IdResult")]
-    return tuple(zip(fields, kinds + [""] * len(fields)))
 
 
 def string_words(text: str) -> tuple[int, ...]:

@@ -21,9 +21,13 @@ from spirv_mlir.checks import (  # noqa: F401
     shapes,
     spirv,
 )
+from spirv_mlir.checks.availability import lack_message
 from spirv_mlir.checks.origins import is_suppressed_in_source, on_source_lines, with_origins
 from spirv_mlir.checks.provenance import reports_in_dump, traced_reports
 from spirv_mlir.checks.registry import CHECKS, RULES
+from spirv_mlir.checks.spirv.instructions.decorations import member_faults, objection_to
+from spirv_mlir.checks.spirv.instructions.rule import instruction_faults
+from spirv_mlir.checks.spirv.module.coverage import UNCHECKED, unchecked_message, unchecked_parts
 from spirv_mlir.model.checking import Check, CheckSet, Rule
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Severity
@@ -31,13 +35,20 @@ from spirv_mlir.text.settings import Settings
 
 __all__ = [
     "RULES",
+    "UNCHECKED",
     "Rule",
     "analyse",
     "check_set",
     "check_settings",
+    "instruction_faults",
+    "lack_message",
+    "member_faults",
+    "objection_to",
     "on_source_lines",
     "reports_in_dump",
     "traced_reports",
+    "unchecked_message",
+    "unchecked_parts",
     "with_origins",
 ]
 

@@ -68,26 +68,40 @@ def fixes_for(around: Op, profile: Profile, lack: Need) -> Iterable[Fix]:
     return clause.fixes_for(around, profile, lack)
 
 
+def _reported_lack(need: Need, profile: Profile) -> Need | None:
+    lack = profile.lack(need)
+    if lack is None or lack.advisory or profile.newer_capabilities:
+        return None
+    return None if profile.has_newer_extensions and lack.extensions and not lack.capabilities else lack
+
+
+def lack_message(subject: str, need: Need, profile: Profile) -> tuple[str, str] | None:
+    """The code and the message for a need that is not met."""
+    if (lack := _reported_lack(need, profile)) is None:
+        return None
+    holder = "the module" if profile.own else "the target environment"
+    if lack.capabilities:
+        code, state = UNMET_CODES[0], f"which {holder} does not declare"
+    else:
+        code = UNMET_CODES[1 if lack.extensions else 2 if lack.version != FIRST_VERSION else 3]
+        state = f"but {holder} is {version_name(profile.version)}"
+        state += " without it" if lack.extensions else ""
+    return code, f"{subject} needs {describe(lack)}, {state}"
+
+
 def unmet(wanted: Iterable[Demand], around: Op, profile: Profile) -> Iterator[Diagnostic]:
     lacks: dict[Need, Demand] = {}
     for demand in wanted:
-        if (lack := profile.lack(demand.need)) and not lack.advisory:
+        if lack := _reported_lack(demand.need, profile):
             lacks.setdefault(lack, demand)
-    for lack, (span, subject, _) in lacks.items():
+    for lack, (span, subject, need) in lacks.items():
         # Meeting a need with fewer alternatives meets this one too.
         if any(other.capabilities and {*other.capabilities} < {*lack.capabilities} for other in lacks):
             continue
-        holder = "the module" if profile.own else "the target environment"
-        if lack.capabilities:
-            code, state = UNMET_CODES[0], f"which {holder} does not declare"
-        else:
-            code = UNMET_CODES[1 if lack.extensions else 2 if lack.version != FIRST_VERSION else 3]
-            state = f"but {holder} is {version_name(profile.version)}"
-            state += " without it" if lack.extensions else ""
-        message = f"{subject} needs {describe(lack)}, {state}"
-        fixes = partial(fixes_for, around, profile, lack)
-        lacking = " ".join(sorted([*lack.capabilities, *lack.extensions]))
-        yield Diagnostic(span, message, fixes=fixes, code=code, cause=(around, lack), subject=lacking)
+        if found := lack_message(subject, need, profile):
+            (code, message), fixes = found, partial(fixes_for, around, profile, lack)
+            lacking = " ".join(sorted([*lack.capabilities, *lack.extensions]))
+            yield Diagnostic(span, message, fixes=fixes, code=code, cause=(around, lack), subject=lacking)
 
 
 @check(

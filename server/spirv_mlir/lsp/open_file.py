@@ -34,6 +34,7 @@ from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Report
 from spirv_mlir.text.interruption import Interrupted, making_way, yielding_to
 from spirv_mlir.text.positions import Position, Range, TextEdit
+from spirv_mlir.text.settings import Settings
 
 if TYPE_CHECKING:
     from spirv_mlir.ide.run_results import ShownRun
@@ -45,6 +46,8 @@ _LONG_LINES = 5_000
 # The second tier waits this long after other work, so that it does not start between two keystrokes.
 _LULL_SECONDS = 0.08
 _MAX_PAUSED = 8
+# Where VS Code and Neovim show the text of a binary.
+_DECODED_SCHEMES = ("spirv-mlir-binary:", "spirv-mlir-decoded:", "spirv-mlir:")
 
 
 class OpenFile:
@@ -203,11 +206,17 @@ class OpenFile:
     def _open(self, text: str) -> None:
         # So that this file reuses the memory of closed ones.
         self._collector.tidy()
-        self.document = analyse(text, self._settings.for_path(self.path))
+        self.document = analyse(text, self._own_settings())
         self._shown = Shown(self.document, self.path)
 
-    def _reconfigure(self) -> None:
+    def _own_settings(self) -> Settings:
         settings = self._settings.for_path(self.path)
+        # Whoever made a binary cannot choose how its text is spelled.
+        is_decoded = self.uri.startswith(_DECODED_SCHEMES)
+        return settings._replace(ignore=(*settings.ignore, "portability")) if is_decoded else settings
+
+    def _reconfigure(self) -> None:
+        settings = self._own_settings()
         if settings != self.document.settings:
             self.document.configure(settings)
             self._reports, self._unpublished, self._from_scratch = None, True, True

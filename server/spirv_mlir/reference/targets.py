@@ -6,7 +6,7 @@ from spirv_mlir.ir.constraints import satisfies
 from spirv_mlir.ir.types import F32, I32, PointerType
 from spirv_mlir.reference.prose import sentence
 from spirv_mlir.spec import khronos
-from spirv_mlir.spec.decorations import NOT_ON_MEMBERS, NOT_ON_STRUCTS, PLACES, VULKAN_STORAGE
+from spirv_mlir.spec.decorations import NOT_ON_MEMBERS, PLACES, VULKAN_STORAGE
 from spirv_mlir.spec.effects import Effect, ops_that
 from spirv_mlir.spec.ops import op_spec
 from spirv_mlir.text.wording import listed
@@ -60,7 +60,9 @@ def applies_to(decoration: str) -> str:
 
 def may_decorate(decoration: str, holder: str, op_name: str) -> bool:
     """Whether a decoration belongs on a `holder`: an `op`, `argument`, `member`, `struct` or `array`."""
-    if decoration in {"member": NOT_ON_MEMBERS, "struct": NOT_ON_STRUCTS}.get(holder, ()):
+    if holder == "member" and decoration in NOT_ON_MEMBERS:
+        return False
+    if holder == "struct" and PLACES.get(decoration, "a struct type") != "a struct type":
         return False
     kinds = {"op": _kinds_of_op(op_name), "argument": {"argument", "pointer argument"}}.get(holder, {holder})
     return not kinds.isdisjoint(_kinds(decoration))

@@ -30,9 +30,9 @@ PLACES = {
 # Attributes of an op's row that are decorations all the same.
 INHERENT = frozenset({"location", "binding", "descriptor_set", "built_in", "linkage_attributes", "spec_id"})
 _INTERFACE = ("Input", "Output")
-_RESOURCES = ("StorageBuffer", "Uniform", "UniformConstant")
+_RESOURCES = ("StorageBuffer", "Uniform", "UniformConstant", "TileAttachmentQCOM")
 _RAY_STORAGE = """RayPayloadKHR IncomingRayPayloadKHR HitAttributeKHR CallableDataKHR IncomingCallableDataKHR
-    ShaderRecordBufferKHR"""
+    ShaderRecordBufferKHR HitObjectAttributeNV HitObjectAttributeEXT TileImageEXT"""
 # The storage classes that Vulkan allows a variable with the decoration.
 VULKAN_STORAGE = {
     **dict.fromkeys(["Flat", "NoPerspective", "Centroid", "Sample", "Invariant"], _INTERFACE),
@@ -48,12 +48,6 @@ NOT_ON_MEMBERS = frozenset(
     LinkageAttributes NoContraction InputAttachmentIndex Alignment MaxByteOffset AlignmentId MaxByteOffsetId
     NoSignedWrap NoUnsignedWrap NonUniform RestrictPointer AliasedPointer CounterBuffer""".split()  # noqa: SIM905
 )
-NOT_ON_STRUCTS = frozenset(
-    """RelaxedPrecision SpecId RowMajor ColMajor ArrayStride MatrixStride NoPerspective Flat Patch Centroid
-    Sample Invariant Restrict Aliased Volatile Constant Coherent NonWritable NonReadable Uniform Stream
-    Location Component Index Binding DescriptorSet XfbBuffer XfbStride InputAttachmentIndex NoSignedWrap
-    NoUnsignedWrap BuiltIn RestrictPointer AliasedPointer PerPrimitiveEXT FPRoundingMode""".split()  # noqa: SIM905
-)
 
 
 def attribute_name(decoration: str) -> str:
@@ -68,4 +62,5 @@ def decoration_names() -> dict[str, str]:
 
 def decoration(attribute: str) -> khronos.Fact | None:
     """The decoration that an attribute's name stands for. MLIR takes `Constant` as well as `constant`."""
-    return khronos.enumerants("Decoration").get(decoration_names().get(attribute, attribute))
+    name = attribute.capitalize() if attribute.startswith(khronos.NEWER.lower()) else attribute
+    return khronos.enumerants("Decoration").get(decoration_names().get(attribute, name))

@@ -52,7 +52,7 @@ class Enum:
 
     def fact(self, name: str) -> khronos.Fact | None:
         value = self.value_of(name)
-        return None if value is None else self.facts.by_value(value)
+        return None if value is None else self.facts.by_value(value) or self.facts.get(name)
 
     def names_of(self, value: int) -> tuple[str, ...] | None:
         """Spells a value, in MLIR's names where it has them. None if a case or a bit has no name."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,6 +11,10 @@ from spirv_mlir.spec.tables import table
 Version = tuple[int, int]
 # The instruction sets; an extended set has the name by which a module imports it.
 CORE, GLSL, OPENCL = "instructions", "GLSL.std.450", "OpenCL.std"
+# The loop controls that `DontUnroll` contradicts.
+UNROLLING = frozenset({"Unroll", "PeelCount", "PartialCount"})
+# A case that is newer than the grammar goes by this word and its number, as in `Newer6265`.
+NEWER = "Newer"
 
 
 class Operand(NamedTuple):
@@ -55,8 +60,8 @@ def _fact(name: str, row: dict[str, Any]) -> Fact:
 class Facts:
     """One instruction set or enum. A fact is found by any of its names, and carries the main one."""
 
-    def __init__(self, rows: dict[str, Any], mask: bool = False) -> None:
-        self.mask = mask
+    def __init__(self, rows: dict[str, Any], mask: bool = False, takes_newer: bool = False) -> None:
+        self.mask, self._takes_newer = mask, takes_newer
         self._rows = rows
         self._facts: dict[str, Fact] = {}
         self.names = {alias: name for name, row in rows.items() for alias in (name, *row.get("aliases", ()))}
@@ -66,7 +71,14 @@ class Facts:
         main = self.names.get(name)
         if main is not None and main not in self._facts:
             self._facts[main] = _fact(main, self._rows[main])
-        return None if main is None else self._facts[main]
+        return self._newer(name) if main is None else self._facts[main]
+
+    def _newer(self, name: str) -> Fact | None:
+        number = name.removeprefix(NEWER)
+        if not self._takes_newer or number == name or not re.fullmatch(r"[1-9][0-9]{0,8}", number):
+            return None
+        literals = (Operand("LiteralInteger", "*", ""),)
+        return self.by_value(int(number)) or Fact(name, int(number), literals, (1, 0), None, (), (), "")
 
     def by_value(self, value: int) -> Fact | None:
         return self.get(self._by_value.get(value, ""))
@@ -84,7 +96,7 @@ def instructions(instruction_set: str = CORE) -> Facts:
 def enumerants(kind: str) -> Facts:
     """The cases of an operand kind such as `StorageClass`; none if the kind is not an enum."""
     row = table("enums").get(kind, {"cases": {}, "mask": False})
-    return Facts(row["cases"], row["mask"])
+    return Facts(row["cases"], row["mask"], takes_newer=bool(row["cases"]) and not row["mask"])
 
 
 def is_non_semantic(instruction_set: str) -> bool:

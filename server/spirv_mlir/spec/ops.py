@@ -20,6 +20,11 @@ from spirv_mlir.spec.regular import SYNTAX, regular_row
 from spirv_mlir.spec.tables import table
 
 _FIELD = re.compile(r"(\w+)([?*]?)([:=])(.*)")
+# The instructions that take their operands in another order than their op, in some release of MLIR.
+_ORDERS = {
+    "spirv.INTEL.MaskedScatter": ("input_vector", "ptr_vector", "alignment", "mask"),
+    "spirv.GroupNonUniformQuadSwap": ("execution_scope", "value", "direction"),
+}
 
 
 class Field(NamedTuple):
@@ -114,6 +119,20 @@ def newer_spec(spec: OpSpec) -> OpSpec:
     """The row as newer MLIR has it. For most ops that is the same object."""
     changes = table("changed_ops").get(spec.name)
     return OpSpec(spec.name, spec.row | changes | {"newer": True}) if changes and not spec.newer else spec
+
+
+@cache
+def instruction_fields(spec: OpSpec) -> tuple[tuple[Field, str], ...]:
+    """An op's operands and attributes in its instruction's order, each with the kind that it has there.
+
+    So an enum attribute may be the id of a constant, and an operand a `LiteralInteger`.
+    """
+    fields = list(spec.arguments)
+    if order := _ORDERS.get(spec.name):
+        fields.sort(key=lambda field: order.index(field.name))
+    operands = spec.instruction.operands if spec.instruction else ()
+    kinds = [operand.kind for operand in operands if not operand.kind.startswith("IdResult")]
+    return tuple(zip(fields, kinds + [""] * len(fields)))
 
 
 def spirv_ops(names: str) -> frozenset[str]:

@@ -17,7 +17,7 @@ from spirv_mlir.text.settings import TARGET_ENVS, Settings
 from tests.checks.hazards.kernels import WARNINGS as OF_RUNNING
 from tests.checks.spirv.generated import GENERATORS
 from tests.checks.spirv.mutations import Mutator
-from tests.support import program
+from tests.support import validator
 
 KINDS = ("mutant", *GENERATORS)
 _WEIGHTS = {"mutant": 10, "op": 5, "flow": 1, "buffer": 1, "interface": 2, "variable": 3}
@@ -29,24 +29,25 @@ _DEPARTURES = re.compile(
 
 
 class Trial(NamedTuple):
-    """`rejection` is why there is no valid binary, if there is none."""
+    """`rejection` is why there is no valid binary, if there is none. `is_owned_up` is for `validity-unchecked`."""
 
     text: str
     target_env: str | None
     warnings: list[str]
     rejection: str
+    is_owned_up: bool = False
 
     @property
     def verdict(self):
         if any(warning.startswith("internal-error") for warning in self.warnings):
             return "crashed"
         if self.rejection:
-            return "invalid" if self.warnings else "missed"
+            return "invalid" if self.warnings else "unchecked" if self.is_owned_up else "missed"
         return "falsely warned" if self.warnings else "valid"
 
     @property
     def agrees(self):
-        return self.verdict in ("valid", "invalid")
+        return self.verdict in ("valid", "invalid", "unchecked")
 
     def __str__(self):
         reason = self.warnings[0] if self.warnings else self.rejection
@@ -59,7 +60,7 @@ def rejection(module, target_env=None):
         data = encode(module).data
     except Refused as refusal:
         return f"not encoded: {refusal}"
-    command = [program("spirv-val"), "--target-env", _VALIDATOR_ENVS.get(target_env, target_env), "-"]
+    command = [validator(), "--target-env", _VALIDATOR_ENVS.get(target_env, target_env), "-"]
     result = subprocess.run(command, input=data, capture_output=True, timeout=60)
     return (" ".join(result.stderr.decode(errors="replace").split()) or "failed") if result.returncode else ""
 
@@ -87,9 +88,12 @@ def judge(text, target_env=None):
     warnings = [f"{report.code}: {report.message}" for report in reports]
     if not _is_accepted(document) or "vce_triple" not in document.modules[0].form.entries:
         return None
+    is_owned_up = "validity-unchecked" in {
+        report.code for report in analyse(text, Settings(select=("validity",))).reports()
+    }
     if not (reason := rejection(document.modules[0], target_env)):
         warnings = [warning for warning in warnings if not _DEPARTURES.search(warning)]
-    return Trial(text, target_env, warnings, reason)
+    return Trial(text, target_env, warnings, reason, is_owned_up)
 
 
 def _environment(chance, text):

@@ -1,7 +1,7 @@
 """A module-wide rule that throws costs only its own findings."""
 
 from spirv_mlir.checks import analyse
-from spirv_mlir.checks.spirv import entry_points
+from spirv_mlir.checks.spirv.entry_points import functions
 from tests.checks.spirv.cases import module
 
 
@@ -13,7 +13,7 @@ def test_a_rule_that_throws_hides_no_other(monkeypatch):
     def throw(module):
         raise RuntimeError("broken on purpose")
 
-    monkeypatch.setattr(entry_points, "call_graph", throw)
+    monkeypatch.setattr(functions, "call_graph", throw)
     reports = analyse(text).reports()
     (crash,) = [report for report in reports if report.code not in before]
     assert "`entry-point-function`" in crash.message

@@ -62,16 +62,16 @@ def test_types_and_variables(case):
 
 
 @each_case(
-    Case("layout-missing", "no offsets", buffer("!spirv.struct<(f32⟦‖ [0]⟧)>")),
-    Case("layout-missing", "no `stride=`", buffer("!spirv.struct<(!spirv.array<4 x f32⟦‖, stride=4⟧> [0])>")),
-    Case("layout-missing", "no `MatrixStride=`", buffer("!spirv.struct<(!spirv.matrix<2 x vector<2xf32>> [0, ColMajor⟦‖, MatrixStride=8⟧])>")),
+    Case("layout-missing", "no offsets", buffer("!spirv.struct<(f32⟦‖ [0]⟧)>"), VULKAN),
+    Case("layout-missing", "no `stride=`", buffer("!spirv.struct<(!spirv.array<4 x f32⟦‖, stride=4⟧> [0])>"), VULKAN),
+    Case("layout-missing", "no `MatrixStride=`", buffer("!spirv.struct<(!spirv.matrix<2 x vector<2xf32>> [0, ColMajor⟦‖, MatrixStride=8⟧])>"), VULKAN),
     Case("layout-misaligned", "aligned to 4", buffer("!spirv.struct<(f32 [0], f32 [⟦6‖8⟧])>"), VULKAN),
     Case("layout-misaligned", "overlaps", buffer("!spirv.struct<(vector<2xf32> [0], f32 [⟦4‖8⟧])>"), VULKAN),
     Case("layout-misaligned", "straddles", buffer("!spirv.struct<(f32 [0], vector<3xf32> [⟦8‖4⟧])>"), VULKAN),
     Case("layout-misaligned", "vulkan1.1", buffer("!spirv.struct<(f32 [0], vector<2xf32> [⟦4‖8⟧])>", "Uniform", version="1.0"), "vulkan1.0"),
     Case("layout-misaligned", "std140", buffer("!spirv.struct<(!spirv.array<2 x f32, stride=⟦4‖16⟧> [0])>", "Uniform"), VULKAN),
-    Case("layout-misaligned", "no `stride=`", undefined("!spirv.ptr<!spirv.array<4 x f32⟦‖, stride=4⟧>, PhysicalStorageBuffer>", **PHYSICAL)),
-    Case("layout-misaligned", "no offset", undefined("!spirv.ptr<!spirv.struct<(f32⟦‖ [0]⟧)>, PhysicalStorageBuffer>", **PHYSICAL)),
+    Case("layout-misaligned", "no `stride=`", undefined("!spirv.ptr<!spirv.array<4 x f32⟦‖, stride=4⟧>, PhysicalStorageBuffer>", **PHYSICAL), "vulkan1.3"),
+    Case("layout-misaligned", "no offset", undefined("!spirv.ptr<!spirv.struct<(f32⟦‖ [0]⟧)>, PhysicalStorageBuffer>", **PHYSICAL), "vulkan1.3"),
     Case("layout-forbidden", "`Workgroup`", module("spirv.GlobalVariable @g : «!spirv.ptr<!spirv.array<4 x f32⟦, stride=4‖⟧>, Workgroup>»"), VULKAN),
     Case("implicit-block", "cannot have a stride", module(f"spirv.GlobalVariable @g : {STRIDED}", f"%i = spirv.Constant 0 : i32; %p = spirv.mlir.addressof @g : «{STRIDED}»; %q = spirv.AccessChain %p[%i⟦‖, %i⟧] : {STRIDED}, i32⟦‖, i32⟧ -> !spirv.ptr<⟦!spirv.struct<(f32 [0])>‖f32⟧, StorageBuffer>")),
     Case("implicit-block", "lie inside", buffer("!spirv.struct<(!spirv.struct<(f32 [0])> [0])>").replace("spirv.func", "spirv.GlobalVariable @g : !spirv.ptr<!spirv.struct<(⟦f32‖i32⟧ [0])>, Uniform>\nspirv.func")),

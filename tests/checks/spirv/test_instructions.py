@@ -89,11 +89,11 @@ def test_memory(case):
     Case("image-operands", "its own block", on(f"%s = spirv.SampledImage %a, %b : {IMAGE}, !spirv.sampler -> {SAMPLED}; ⟦spirv.Branch ^next\n^next:‖⟧; %x = spirv.Image «%s» : {SAMPLED}", IMAGE, "!spirv.sampler")),
     Case("disallowed-operand", "not `si32`", on("%x = «spirv.ConvertFToU» %a : f32 to ⟦si32‖i32⟧", "f32")),
     Case("disallowed-operand", "only on 32-bit", on("%x = «spirv.BitCount» %a : ⟦i64‖i32⟧", "⟦i64‖i32⟧", needs="Shader, Int64"), VULKAN),
-    Case("disallowed-operand", "cannot take `f32`", on('%x = "«spirv.GL.Fma»"(%a, %a, %b) : (vector<2xf32>, vector<2xf32>, ⟦f32‖vector<2xf32>⟧) -> vector<2xf32>', "vector<2xf32>", "⟦f32‖vector<2xf32>⟧")),
-    Case("disallowed-operand", "cannot take `vector<2xi32>`", on("%x = «spirv.GroupNonUniformIAdd» <Subgroup> <Reduce> %a : vector<2xi32> -> ⟦i32‖vector<2xi32>⟧", "vector<2xi32>", **GROUPS)),
-    Case("disallowed-operand", "exponent", on("%x = «spirv.CL.pown» %a, %b : f32, ⟦i64‖i32⟧ -> f32", "f32", "⟦i64‖i32⟧", **KERNEL | {"needs": "Kernel, Addresses, Int64"})),
+    Case("disallowed-operand", "not `f32`", on('%x = "«spirv.GL.Fma»"(%a, %a, %b) : (vector<2xf32>, vector<2xf32>, ⟦f32‖vector<2xf32>⟧) -> vector<2xf32>', "vector<2xf32>", "⟦f32‖vector<2xf32>⟧")),
+    Case("disallowed-operand", "not `vector<2xi32>`", on("%x = «spirv.GroupNonUniformIAdd» <Subgroup> <Reduce> %a : vector<2xi32> -> ⟦i32‖vector<2xi32>⟧", "vector<2xi32>", **GROUPS)),
+    Case("disallowed-operand", "32-bit integers", on("%x = «spirv.CL.pown» %a, %b : f32, ⟦i64‖i32⟧ -> f32", "f32", "⟦i64‖i32⟧", **KERNEL | {"needs": "Kernel, Addresses, Int64"})),
     Case("disallowed-operand", "two constituents", on("%x = «spirv.CompositeConstruct» ⟦%a : (vector<2xf32>)‖%b, %b : (f32, f32)⟧ -> vector<2xf32>", "vector<2xf32>", "f32")),
-    Case("disallowed-operand", "must be a constant", on("%lanes = ⟦spirv.IAdd %a, %a : i32‖spirv.mlir.referenceof @lanes : i32⟧; %x = spirv.GroupNonUniformQuadSwap <Subgroup> %a «%lanes» : i32, i32", "i32", top="spirv.SpecConstant @lanes = 1 : i32", needs="Shader, GroupNonUniformQuad")),
+    Case("disallowed-operand", "takes a constant", on("%lanes = ⟦spirv.IAdd %a, %a : i32‖spirv.mlir.referenceof @lanes : i32⟧; %x = «spirv.GroupNonUniformQuadSwap» <Subgroup> %a %lanes : i32, i32", "i32", top="spirv.SpecConstant @lanes = 1 : i32", needs="Shader, GroupNonUniformQuad")),
 )  # fmt: skip
 def test_operands(case):
     assert_case(case)

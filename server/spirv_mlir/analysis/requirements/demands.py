@@ -6,15 +6,24 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from spirv_mlir.analysis.instructions import instruction_name, instruction_of
 from spirv_mlir.analysis.requirements.decorated import decorations_of
 from spirv_mlir.analysis.requirements.needs import NOTHING, Need, Profile, any_of, need_of
-from spirv_mlir.analysis.requirements.op_needs import own_needs
-from spirv_mlir.analysis.requirements.type_needs import UNCHECKED_CASES, small_types, type_needs
+from spirv_mlir.analysis.requirements.op_needs import (
+    case_needs,
+    instruction_need,
+    own_needs,
+    rules_for,
+    spec_operation_needs,
+)
+from spirv_mlir.analysis.requirements.type_needs import small_types, type_needs
 from spirv_mlir.ir.attributes import DialectAttr, EnumAttr, StringAttr, TypeAttr, type_of
 from spirv_mlir.ir.forms import Form, function_type
 from spirv_mlir.ir.types import (
+    ArrayType,
     MatrixType,
     PointerType,
+    RuntimeArrayType,
     StructType,
     Type,
     VectorType,
@@ -31,8 +40,6 @@ _CONVERSIONS = ops_that(Effect.CONVERTS_WIDTH)
 _TRANSFERS = spirv_ops("Load Store")
 # They become no instruction, so nothing is computed.
 _TRANSPARENT = spirv_ops("mlir.merge mlir.yield mlir.referenceof") | ops_that(Effect.IS_CONSTRUCT)
-# These reach the binary as ids of constants, of which spirv-val looks only at the capabilities.
-_CONSTANT_OPERANDS = ("Scope", "MemorySemantics", "CooperativeMatrixLayoutKHR")
 _ROUNDING_IN_VULKAN = any_of(
     "StorageBuffer16BitAccess",
     "UniformAndStorageBuffer16BitAccess",
@@ -67,8 +74,12 @@ def demands(form: Form, profile: Profile) -> Iterator[Demand]:
         return
     if (need := _instruction_need(form.spec)) is not NOTHING:
         yield Demand(form.name_span, f"`{form.name}`", need)
-    for subject, need in own_needs(form, profile):
-        yield Demand(form.name_span, subject, need)
+    has_own_needs = form.successors or rules_for(instruction_name(form))
+    if has_own_needs and (instruction := instruction_of(form)):
+        yield from (Demand(form.name_span, *each) for each in own_needs(instruction, profile))
+    if form.wrapped:
+        needs = spec_operation_needs(instruction_name(form.wrapped), profile)
+        yield from (Demand(form.name_span, *each) for each in needs)
     if form.entries or form.wrapped:
         yield from _attribute_demands(form, profile)
     declared = declared_types(form)
@@ -112,21 +123,15 @@ def variable_type(form: Form) -> PointerType | None:
 @cache
 def _instruction_need(spec: OpSpec) -> Need:
     fact = spec.instruction if spec.instruction_set == khronos.CORE or spec.regular else None
-    if fact is None:
-        return NOTHING
-    # A capability settles it: the version or extension is then asked of the capability.
-    need = Need(fact.capabilities, last_version=fact.last_version) if fact.capabilities else need_of(fact)
-    return NOTHING if need == NOTHING else need
+    return instruction_need(fact) if fact else NOTHING
 
 
-def _case_demands(span: Span, kind: str, name: str) -> Iterator[Demand]:
-    fact = enum(kind).fact(name)
-    if fact is not None and (need := need_of(fact)) != NOTHING:
-        if kind in _CONSTANT_OPERANDS:
-            need = Need(need.capabilities)
-        elif kind == "GroupOperation" and fact.name in ("Reduce", "InclusiveScan", "ExclusiveScan"):
-            need = need._replace(waivers=("SPV_AMD_shader_ballot",))
-        yield Demand(span, f"`{name}`", need._replace(advisory=fact.name in UNCHECKED_CASES))
+def _case_demands(
+    span: Span, kind: str, name: str, profile: Profile, is_memory_scope: bool = False
+) -> Iterator[Demand]:
+    if fact := enum(kind).fact(name):
+        for subject, need in case_needs(enum(kind).khronos_kind, fact, profile, is_memory_scope):
+            yield Demand(span, subject.replace(f"`{fact.name}`", f"`{name}`"), need)
 
 
 def _attribute_demands(form: Form, profile: Profile) -> Iterator[Demand]:
@@ -135,20 +140,17 @@ def _attribute_demands(form: Form, profile: Profile) -> Iterator[Demand]:
         value = entry.value
         if isinstance(value, EnumAttr) and name in form.spec.attributes and name != "storage_class":
             for case in value.names:
-                yield from _case_demands(entry.value_span, value.kind, case)
-            if name == "memory_scope" and value.name == "Device" and profile.has("VulkanMemoryModel"):
-                subject = "`Device` scope under the Vulkan memory model"
-                yield Demand(entry.value_span, subject, any_of("VulkanMemoryModelDeviceScope"))
+                yield from _case_demands(entry.value_span, value.kind, case, profile, name == "memory_scope")
     for decorated in decorations_of(form):
         fact, value, span = decorated.fact, decorated.value, decorated.entry.value_span
         yield Demand(decorated.span, decorated.label, need_of(fact))
         if fact.name == "BuiltIn" and isinstance(value, StringAttr):
-            yield from _case_demands(span, "BuiltIn", value.value)
+            yield from _case_demands(span, "BuiltIn", value.value, profile)
         elif isinstance(value, DialectAttr) and isinstance(linkage := value.get("linkage_type"), EnumAttr):
-            yield from _case_demands(span, "LinkageType", linkage.name)
+            yield from _case_demands(span, "LinkageType", linkage.name, profile)
         elif isinstance(value, EnumAttr):
             for case in value.names:
-                yield from _case_demands(span, value.kind, case)
+                yield from _case_demands(span, value.kind, case, profile)
         if fact.name == "FPRoundingMode" and profile.vulkan:
             yield Demand(decorated.span, f"{decorated.label} in Vulkan", _ROUNDING_IN_VULKAN)
         elif fact.name == "NonWritable" and (pointer := variable_type(form)):  # noqa: SIM102
@@ -183,10 +185,11 @@ def _storage_demands(span: Span, pointer: PointerType) -> Iterator[Demand]:
     while isinstance(pointer.pointee, PointerType):
         pointer = pointer.pointee
     data, storage = pointer.pointee, pointer.storage
-    buffer_block = isinstance(data, StructType) and any(d.name == "BufferBlock" for d in data.decorations)
+    block = data.element if isinstance(data, (ArrayType, RuntimeArrayType)) else data
+    buffer_block = isinstance(block, StructType) and any(d.name == "BufferBlock" for d in block.decorations)
     for small in small_types(data, behind_pointers=True):
         subject = f"a `{storage}` variable with {small.name}"
-        access = small.storage.get("StorageBuffer" if buffer_block and "16" in small.name else storage)
+        access = small.storage.get("StorageBuffer" if buffer_block and storage == "Uniform" else storage)
         if access is None or storage == "Workgroup":
             yield Demand(span, subject, any_of(small.arithmetic, *filter(None, [access])))
         else:

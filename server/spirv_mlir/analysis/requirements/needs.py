@@ -10,12 +10,13 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from spirv_mlir.ir.attributes import DialectAttr, EnumAttr, VceAttr
+from spirv_mlir.ir.attributes import DialectAttr, EnumAttr, StringAttr, VceAttr
 from spirv_mlir.ir.forms import Form
+from spirv_mlir.ir.loose_attributes import items
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.queries import form_query
 from spirv_mlir.spec import khronos
-from spirv_mlir.spec.enums import enum
+from spirv_mlir.spec.enums import enum, known_extensions
 from spirv_mlir.spec.khronos import Fact, Version
 from spirv_mlir.text.wording import listed
 
@@ -140,7 +141,10 @@ class Profile:
         target_env: str | None = None,
     ) -> None:
         self.version = version
-        self.capabilities = with_implied(capabilities)
+        declared = list(capabilities)
+        self.capabilities = with_implied(declared)
+        # What is newer than the grammar may meet any need, and lift any rule.
+        self.newer_capabilities = [name for name in declared if name.startswith(khronos.NEWER)]
         self.extensions = frozenset(extensions)
         self.addressing, self.memory_model, self.target_env = addressing, memory_model, target_env
         self.vce: VceAttr | None = None
@@ -151,6 +155,10 @@ class Profile:
         self.vulkan = (target_env or "").startswith("vulkan")
         self.opencl = target_env == "opencl"
         self._lacks: dict[Need, Need | None] = {}
+
+    @property
+    def has_newer_extensions(self) -> bool:
+        return not known_extensions().issuperset(self.extensions)
 
     def has(self, *capabilities: str) -> bool:
         return not self.capabilities.isdisjoint(capabilities)
@@ -217,7 +225,8 @@ def _profile(holder: Form, own: bool, models: tuple[str, str], target_env: str |
     """Kept with the form that holds the triple, so that it goes when that text does."""
     vce = _written_vce(holder)
     assert vce is not None
-    profile = Profile(vce.version, vce.capabilities, vce.extensions, *models, target_env)
+    others = [each.value for each in items(holder.attr("other_extensions")) if isinstance(each, StringAttr)]
+    profile = Profile(vce.version, vce.capabilities, [*vce.extensions, *others], *models, target_env)
     profile.vce, profile.own, profile.scalar_layout = vce, own, "scalar_block_layout" in holder.entries
     return profile
 

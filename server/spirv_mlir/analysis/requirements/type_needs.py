@@ -6,23 +6,25 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from spirv_mlir.analysis.instructions import declared_type
 from spirv_mlir.analysis.requirements.needs import NOTHING, Need, any_of, need_of
 from spirv_mlir.ir import types
 from spirv_mlir.ir.graphs import reachable
-from spirv_mlir.ir.types import BF16, F16, F64, IntegerType, Type
+from spirv_mlir.ir.instructions import Instruction
+from spirv_mlir.ir.types import F16, IntegerType, Type
 from spirv_mlir.spec import khronos
 from spirv_mlir.spec.enums import enum
 
 # spirv-val lets these pass without their capabilities.
 UNCHECKED_CASES = ("AtomicCounterMemory", "ShaderCallKHR", "PointSize", "ClipDistance", "CullDistance")
-_STORAGE_8 = {
+STORAGE_8 = {
     "StorageBuffer": "StorageBuffer8BitAccess",
     "PhysicalStorageBuffer": "StorageBuffer8BitAccess",
     "Uniform": "UniformAndStorageBuffer8BitAccess",
     "PushConstant": "StoragePushConstant8",
     "Workgroup": "WorkgroupMemoryExplicitLayout8BitAccessKHR",
 }
-_STORAGE_16 = {
+STORAGE_16 = {
     "StorageBuffer": "StorageBuffer16BitAccess",
     "PhysicalStorageBuffer": "StorageBuffer16BitAccess",
     "Uniform": "UniformAndStorageBuffer16BitAccess",
@@ -47,15 +49,37 @@ def _small(name: str, arithmetic: tuple[str, ...], storage: dict[str, str], *wai
     return SmallType(name, arithmetic[0], storage, declaration)
 
 
-_INT8 = _small("8-bit integers", ("Int8",), _STORAGE_8)
-_INT16 = _small("16-bit integers", ("Int16",), _STORAGE_16, "SPV_AMD_gpu_shader_int16")
+_INT8 = _small("8-bit integers", ("Int8",), STORAGE_8)
+_INT16 = _small("16-bit integers", ("Int16",), STORAGE_16, "SPV_AMD_gpu_shader_int16")
 _FLOAT16 = _small(
     "16-bit floats",
     ("Float16", "Float16Buffer"),
-    _STORAGE_16,
+    STORAGE_16,
     "SPV_AMD_gpu_shader_half_float",
     "SPV_AMD_gpu_shader_half_float_fetch",
 )
+
+
+_NUMBER_NEEDS = {
+    ("OpTypeInt", 8): _INT8.declaration,
+    ("OpTypeInt", 16): _INT16.declaration,
+    ("OpTypeInt", 64): any_of("Int64"),
+    ("OpTypeFloat", 16): _FLOAT16.declaration,
+    ("OpTypeFloat", 64): any_of("Float64"),
+}
+_TYPE_WORDS = {
+    "OpTypeMatrix": "a matrix type",
+    "OpTypeRuntimeArray": "a runtime array",
+    "OpTypeCooperativeMatrixKHR": "a cooperative matrix",
+    "OpTypeTensorARM": "a tensor type",
+    "OpTypeNamedBarrier": "a named barrier",
+}
+_CASE_WORDS = {
+    "StorageClass": "the storage class `{}`",
+    "Dim": "a `{}` image",
+    "ImageFormat": "the image format `{}`",
+    "FPEncoding": "a float in the encoding `{}`",
+}
 
 
 def _as_small(type_: Type) -> SmallType | None:
@@ -129,42 +153,40 @@ def type_needs(type_: Type) -> dict[Need, str]:
 
 
 def _own_needs(type_: Type) -> Iterator[tuple[str, Need]]:
-    if small := _as_small(type_):
-        yield f"the type `{type_}`", small.declaration
-    elif isinstance(type_, IntegerType) and type_.width == 64:
-        yield f"the type `{type_}`", any_of("Int64")
-    elif isinstance(type_, types.FloatType) and type_.width != 32:
-        wanted = {F64: "Float64", BF16: "BFloat16TypeKHR"}.get(type_, "Float8EXT")
-        yield f"the type `{type_}`", any_of(wanted)
-    elif isinstance(type_, types.VectorType) and type_.count > 4:
-        wide = ("Vector16",) if type_.count in (8, 16) else ()
-        yield f"a vector of {type_.count} elements", any_of(*wide, "LongVectorEXT")
-    elif isinstance(type_, types.MatrixType):
-        yield "a matrix type", any_of("Matrix")
-    elif isinstance(type_, types.PointerType):
-        yield f"the storage class `{type_.storage}`", case_need("StorageClass", type_.storage)
-    elif isinstance(type_, (types.ArrayType, types.RuntimeArrayType)):
-        if isinstance(type_, types.RuntimeArrayType):
-            yield "a runtime array", any_of("Shader")
-        elif type_.stride:
-            yield "an array's stride", any_of("Shader")
+    """In a binary, a type's enums and decorations are operands and instructions with needs of their own."""
+    declared = declared_type(type_)
+    yield from declaration_needs(declared)
+    if fact := khronos.instructions().get(declared.name):
+        subject = _TYPE_WORDS.get(fact.name, f"the type `!spirv.{fact.name}`")
+        yield subject, Need(fact.capabilities) if fact.capabilities else need_of(fact)
+    for choice in declared.choices:
+        yield _CASE_WORDS.get(choice.kind, "`{}`").format(choice.name), case_need(choice.kind, choice.name)
+    if isinstance(type_, types.ArrayType) and type_.stride:
+        yield "an array's stride", any_of("Shader")
     elif isinstance(type_, types.StructType):
         yield from _struct_needs(type_)
-    elif isinstance(type_, types.CooperativeMatrixType):
-        yield "a cooperative matrix", any_of("CooperativeMatrixKHR")
-        if type_.element is BF16:
-            yield "a cooperative matrix of `bf16`", any_of("BFloat16CooperativeMatrixKHR")
-    elif isinstance(type_, types.ImageType):
-        yield from _image_needs(type_)
-    elif isinstance(type_, types.ArmTensorType):
-        yield "a tensor type", any_of("TensorsARM")
-    elif isinstance(type_, types.HandleType) and type_.name == "named_barrier":
-        yield "a named barrier", any_of("NamedBarrier")
-    elif isinstance(type_, types.KhronosType) and (fact := khronos.instructions().get(type_.name)):
-        yield (
-            f"the type `!spirv.{type_.name}`",
-            Need(fact.capabilities) if fact.capabilities else need_of(fact),
-        )
+
+
+def declaration_needs(type_: Instruction) -> Iterator[tuple[str, Need]]:
+    """What a type needs for its widths and counts."""
+    name, count = type_.name, type_.count or 0
+    if name in ("OpTypeInt", "OpTypeFloat") and not type_.encoding:
+        if need := _NUMBER_NEEDS.get((name, type_.width)):
+            yield f"the type `{type_}`", need
+    elif name == "OpTypeVector" and count > 4:
+        wide = ("Vector16",) if count in (8, 16) else ()
+        yield f"a vector of {count} elements", any_of(*wide, "LongVectorEXT")
+    elif name == "OpTypeCooperativeMatrixKHR" and type_.encoding:
+        wanted = "BFloat16CooperativeMatrixKHR" if type_.width == 16 else "Float8CooperativeMatrixEXT"
+        yield f"a cooperative matrix of `{type_.element}`", any_of(wanted)
+    elif name == "OpTypeImage":
+        if (type_.id(0).name, type_.id(0).width) == ("OpTypeInt", 64):
+            yield "an image of 64-bit integers", any_of("Int64ImageEXT")
+        if type_.literals[2:] == [1, 2] and type_.choice("Dim").name not in (
+            "SubpassData",
+            "TileImageDataEXT",
+        ):
+            yield "a multisampled storage image", any_of("StorageImageMultisample")
 
 
 def _struct_needs(struct: types.StructType) -> Iterator[tuple[str, Need]]:
@@ -177,12 +199,3 @@ def _struct_needs(struct: types.StructType) -> Iterator[tuple[str, Need]]:
         yield f"the decoration `{decoration.name}`", case_need("Decoration", decoration.name)
     for name in filter(None, map(member_built_in, members)):
         yield f"the built-in `{name}`", case_need("BuiltIn", name)._replace(advisory=name in UNCHECKED_CASES)
-
-
-def _image_needs(image: types.ImageType) -> Iterator[tuple[str, Need]]:
-    yield f"a `{image.dim}` image", case_need("Dim", image.dim)
-    yield f"the image format `{image.format}`", case_need("ImageFormat", image.format)
-    if isinstance(image.element, IntegerType) and image.element.width == 64:
-        yield "an image of 64-bit integers", any_of("Int64ImageEXT")
-    if (image.sampling, image.sampler_use) == ("MultiSampled", "NoSampler") and image.dim != "SubpassData":
-        yield "a multisampled storage image", any_of("StorageImageMultisample")

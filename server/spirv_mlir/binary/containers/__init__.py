@@ -14,7 +14,7 @@ from spirv_mlir.ir.attributes import SymbolRefAttr
 from spirv_mlir.text.files import InputError, decode_source
 from spirv_mlir.text.wording import counted, shortened
 
-__all__ = ["HOLDERS", "Held", "as_text", "chosen", "held_in", "held_in_text"]
+__all__ = ["HOLDERS", "Held", "as_text", "chosen", "held_in", "held_in_text", "named_for"]
 
 _MAX_LISTED = 30
 
@@ -77,9 +77,13 @@ def as_text(binaries: Sequence[Held]) -> str:
     pieces = []
     for index, each in enumerate(binaries):
         try:
-            before, keyword, after = decode(each.data).partition("spirv.module ")
+            pieces.append(named_for(each, decode(each.data)))
         except DecodeError as error:
             raise DecodeError(error.offset, f"in binary {index}: {error.message}") from None
-        name = "".join(f"{SymbolRefAttr(name)} " for name in each.names[:1] if not after.startswith("@"))
-        pieces.append(before + keyword + name + after)
     return "// -----\n".join(pieces)
+
+
+def named_for(held: Held, text: str) -> str:
+    before, keyword, after = text.partition("spirv.module ")
+    name = "".join(f"{SymbolRefAttr(name)} " for name in held.names[:1] if not after.startswith("@"))
+    return before + keyword + name + after

@@ -24,16 +24,27 @@ def bytes_in_dumps(text: str) -> list[Payload]:
 
 def _arrays(text: str) -> Iterator[Payload]:
     text = re.sub(_COMMENT, lambda comment: "\n" * comment[0].count("\n") + " ", text)
-    line = counted_to = 0
+    line = counted_to = searched_to = 0
     for found in re.finditer(_ARRAY, text, re.IGNORECASE):
         size = 4 if found[1] else 1
-        words = re.findall(r"\b(0x[0-9a-f]+|\d+)", found[0].lower())
+        # What stands before a binary in its array may be a container's header, which gives its length.
+        start = _start_of_array(text, searched_to, found.start())
+        searched_to = found.end()
+        words = re.findall(r"\b(0x[0-9a-f]+|\d+)", text[start : found.end()].lower())
         numbers = (int(word, 16 if "x" in word else 10) % 256**size for word in words)
-        name = re.search(_ARRAY_NAME, text[max(found.start() - 200, 0) : found.start()])
-        line += text.count("\n", counted_to, found.start())
-        counted_to = found.start()
+        name = re.search(_ARRAY_NAME, text[max(start - 200, 0) : start])
+        line += text.count("\n", counted_to, start)
+        counted_to = start
         data = b"".join(number.to_bytes(size, "little") for number in numbers)
         yield Payload(data, name[1] if name else "", line)
+
+
+def _start_of_array(text: str, earliest: int, inside: int) -> int:
+    opening = max(text.rfind(bracket, earliest, inside) for bracket in "{[") + 1
+    has_numbers_before = opening and re.fullmatch(
+        rf"(?:\s*{_NUMBER}\s*,)+\s*", text[opening:inside], re.IGNORECASE
+    )
+    return opening if has_numbers_before else inside
 
 
 def _hex_dump(text: str) -> Iterator[Payload]:

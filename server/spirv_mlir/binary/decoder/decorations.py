@@ -38,6 +38,10 @@ def word_attribute(word: int) -> IntegerAttr:
 
 def enum_attribute(kind: str, value: int, user: Instruction) -> EnumAttr:
     names = enum(kind).names_of(value)
+    # Ids after an unknown case could not be told from literals, so could not be renumbered.
+    if names is None and user.may_be_newer and not user.name.endswith(("Id", "IdEXT")):
+        newer = enum(kind).facts.get(f"{khronos.NEWER}{value}")
+        names = (newer.name,) if newer else None
     if names is None:
         raise user.error(f"has {value} as its {kind}, which is not one that this version knows")
     return EnumAttr(kind, names, value, enum(kind).mnemonic)
@@ -47,7 +51,7 @@ def _read(index: Index, instruction: Instruction) -> tuple[str, list[Attr]]:
     """A decoration's name and operands."""
     operands = Operands(instruction)
     name = enum_attribute("Decoration", operands.word(), instruction).name
-    fact = khronos.enumerants("Decoration").by_value(instruction.words[0])
+    fact = enum("Decoration").fact(name)
     values: list[Attr] = []
     for kind, quantifier, _ in fact.operands if fact else ():
         if kind.startswith("Id"):
@@ -145,7 +149,7 @@ def of_type(index: Index, target: int, member: int | None = None) -> list[TypeDe
     found = []
     for instruction in index.decorations.pop((target, member), ()):
         name, values = _read(index, instruction)
-        fact = khronos.enumerants("Decoration").by_value(instruction.words[0])
+        fact = enum("Decoration").fact(name)
         kind = fact.operands[0].kind if fact and values else ""
         if len(values) > 1:
             found.append(TypeDecoration(name, str(ArrayAttr(values))))

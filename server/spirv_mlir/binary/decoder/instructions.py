@@ -11,12 +11,12 @@ from spirv_mlir.binary.decoder.index import Index
 from spirv_mlir.binary.decoder.types import Types
 from spirv_mlir.binary.errors import Unspellable
 from spirv_mlir.binary.reader import Instruction, Operands
-from spirv_mlir.binary.words import instruction_fields
 from spirv_mlir.ir.attributes import ArrayAttr, Attr, EnumAttr, SymbolRefAttr, TypeAttr
 from spirv_mlir.ir.constraints import satisfies
 from spirv_mlir.ir.types import I32, NONE, IntegerType, Type, VectorType, part_count, part_type, scalar_of
 from spirv_mlir.spec.enums import enum
-from spirv_mlir.spec.ops import Field, OpSpec, dialect_op, newer_spec
+from spirv_mlir.spec.ops import Field, OpSpec, dialect_op, instruction_fields, newer_spec
+from spirv_mlir.spec.regular import parameters
 
 _NOT_IN_A_BLOCK = frozenset({"Symbol", "InModuleScope", "ConstantLike", "InGraphScope"})
 _PARTS_PER_OP = 20
@@ -59,6 +59,8 @@ def _attribute(types: Types, field: Field, kind: str, operands: Operands) -> Att
             kind.startswith("Id") and types.index.is_decorated(word)
         ):
             raise Unspellable
+        if kind == "MemoryAccess" and any(each.kind.startswith("Id") for each in parameters(kind, value)):
+            raise Unspellable
         return enum_attribute(field.enum, value, instruction)
     if field.constraint == "symbol":
         return SymbolRefAttr(types.index.symbol(word, instruction))
@@ -89,6 +91,8 @@ def _wanted_types(spec: OpSpec, groups: dict[str, list[SsaValue]]) -> dict[str, 
         present = sorted(
             filter(types.__contains__, names), key=lambda name: all(f.name != name for f in spec.results)
         )
+        # Only the second vector of a mixed dot product must be unsigned.
+        present = present[::-1] if spec.name.startswith("spirv.SUDot") and "vector2" in present else present
         wanted |= {name: wanted.get(present[0], types[present[0]]) for name in present}
     return {
         name: type_

@@ -10,7 +10,7 @@ from spirv_mlir.binary.encoder.decorations import Decoration
 from spirv_mlir.binary.encoder.sections import first_word, text_words
 from spirv_mlir.binary.encoder.types import Types
 from spirv_mlir.binary.errors import Refused
-from spirv_mlir.binary.words import WORD, instruction_fields, opcode
+from spirv_mlir.binary.words import WORD, opcode
 from spirv_mlir.ir.attributes import (
     ArrayAttr,
     Attr,
@@ -24,6 +24,7 @@ from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.regular import filled
 from spirv_mlir.ir.types import INDEX, NONE, PointerType
 from spirv_mlir.spec import khronos
+from spirv_mlir.spec.ops import instruction_fields
 from spirv_mlir.spec.regular import EXTENDED, has_result, has_result_type
 from spirv_mlir.text.wording import shortened
 

@@ -30,11 +30,11 @@ def alternatives(names: Iterable[str]) -> str:
 
 
 def own_profile(module: Op | None) -> Profile | None:
-    """What a module's own `requires` clause offers. None if it has no such clause."""
+    """What a module's own `requires` clause offers. None if it has none, or one newer than our rules."""
     if module is None or module.form.name != "spirv.module":
         return None
     profile = profile_of(module, module.piece.settings.target_env)
-    return profile if profile and profile.own else None
+    return profile if profile and profile.own and not profile.newer_capabilities else None
 
 
 def form_rule(

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from spirv_mlir.checks import on_source_lines
 from spirv_mlir.text.diagnostics import Report
 from spirv_mlir.text.files import InputError, Source, decode_source
 from spirv_mlir.text.wording import shortened
+
+if TYPE_CHECKING:
+    from spirv_mlir.binary.containers import Held
 
 _MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 _BYTECODE = b"ML\xefR"
@@ -24,21 +29,37 @@ def program_in(data: bytes, name: str, module: str | None, wants_module: bool) -
 
     `module` picks one binary of several. Without it each is a `// -----` piece of the text.
     """
+    found = text_or_binaries(data, name, module, wants_module)
+    if isinstance(found, Source):
+        return found
+    from spirv_mlir.binary.containers import as_text
+
+    with reporting_damage(name):
+        return Source(as_text(found), is_decoded=True)
+
+
+def text_or_binaries(data: bytes, name: str, module: str | None, wants_module: bool) -> Source | list[Held]:
     if data.startswith(_BYTECODE) or not any(magic[0] in data and magic in data for magic in _MAGIC_NUMBERS):
         source = decode_source(data, name)
         is_mlir = name.lower().endswith(".mlir") or "spirv." in source.text or "dense<" in source.text
         if "spirv.module" in source.text or (is_mlir and not wants_module):
             return source
     from spirv_mlir.binary import containers
+
+    if binaries := containers.held_in(data):
+        return binaries if module is None else [containers.chosen(binaries, module, name)]
+    # Whatever a `.spv` holds instead, if only nothing, must not pass for a text without a fault.
+    return [containers.Held(data)] if name.lower().endswith(".spv") else decode_source(data, name)
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
     from spirv_mlir.binary.errors import DecodeError
 
-    if not (binaries := containers.held_in(data)):
-        return decode_source(data, name)
     try:
-        text = containers.as_text(binaries if module is None else [containers.chosen(binaries, module, name)])
+        yield
     except DecodeError as error:
         raise DamagedBinary(f"{name}: {error}") from None
-    return Source(text, is_decoded=True)
 
 
 def for_binary(reports: Sequence[Report], lines: Sequence[str], path: str, format_name: str) -> list[Report]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spirv_mlir.checks import analyse, traced_reports
 from spirv_mlir.cli import common
-from spirv_mlir.cli.inputs.programs import DamagedBinary, for_binary, program_in
+from spirv_mlir.cli.inputs.programs import DamagedBinary, for_binary, reporting_damage, text_or_binaries
 from spirv_mlir.cli.terminal import complain, internal_error
 from spirv_mlir.model.document import Document
 from spirv_mlir.rewrite.fixing import (
@@ -26,6 +26,7 @@ from spirv_mlir.text.positions import Position, Range
 from spirv_mlir.text.settings import Settings
 
 if TYPE_CHECKING:
+    from spirv_mlir.binary.examination import Examination
     from spirv_mlir.cli.linting.dump_folder import Blames
     from spirv_mlir.cli.linting.marks import Marks
 
@@ -45,6 +46,8 @@ class Job(NamedTuple):
     known: Marks | None = None
     # Set for one dump in a folder of them.
     blames: Blames | None = None
+    # Set once the file has turned out to hold binaries.
+    examination: Examination | None = None
 
 
 class Outcome(NamedTuple):
@@ -85,7 +88,7 @@ def _lint(job: Job) -> Outcome:
     if job.blames == {}:
         return _outcome(job, [], [""])._replace(marks=Counter() if options.update_baseline else None)
     try:
-        source = _source(job)
+        job, source = _with_source(job)
     except DamagedBinary as damage:
         cause = str(damage).removeprefix(f"{job.name}: ")
         start = Range(Position(0, 0), Position(0, 0))
@@ -93,10 +96,7 @@ def _lint(job: Job) -> Outcome:
         return _outcome(job, reports, [""])
     if source.is_decoded and (options.fix or options.diff):
         raise InputError(f"{job.name}: a binary has no text to fix; `spirv-mlir deserialize` gives one")
-    # A binary never passes through MLIR, so what its releases can spell does not matter.
-    ignored = (*job.settings.ignore, "portability") if source.is_decoded else job.settings.ignore
-    settings = job.settings._replace(ignore=ignored)
-    document = analyse(source.text, settings)
+    document = analyse(source.text, job.settings)
     if not (options.fix or options.diff):
         # Only a fix reads the text again, and a model's weights are too large to hold once more.
         source = source._replace(text="")
@@ -127,9 +127,17 @@ def _lint_document(job: Job, source: Source, document: Document) -> Outcome:
     return outcome._replace(fixed=fixed, marks=marks)
 
 
-def _source(job: Job) -> Source:
+def _with_source(job: Job) -> tuple[Job, Source]:
     data = common.read_input_bytes(job.path) if job.data is None else job.data
-    return program_in(data, job.name, job.options.module, wants_module=job.options.module is not None)
+    found = text_or_binaries(data, job.name, job.options.module, wants_module=job.options.module is not None)
+    if isinstance(found, Source):
+        return job, found
+    from spirv_mlir.binary.examination import NOT_FROM_TEXT, examine
+
+    with reporting_damage(job.name):
+        examination = examine(found, job.settings)
+    settings = job.settings._replace(ignore=(*job.settings.ignore, *NOT_FROM_TEXT))
+    return job._replace(settings=settings, examination=examination), Source(examination.text, is_decoded=True)
 
 
 def _outcome(job: Job, reports: list[Report], lines: Sequence[str]) -> Outcome:
@@ -162,6 +170,8 @@ def _reports(job: Job, document: Document, capped: bool = False, to_fix: bool = 
     verifies = job.options.verify_diagnostics
     # A log shows each finding once, but a fix must reach every dump.
     reports = document.reports(capped=False) if verifies or to_fix else traced_reports(document, capped)
+    if job.examination:
+        reports = job.examination.merged(reports)
     if job.blames:
         from spirv_mlir.cli.linting.dump_folder import blamed
 

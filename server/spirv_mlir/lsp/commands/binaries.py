@@ -53,21 +53,22 @@ def disassemble(call: Call) -> dict[str, Any]:
 
 @on_file_thread
 def deserialize_held(call: Call) -> dict[str, str]:
-    from spirv_mlir.binary.containers import as_text
+    from spirv_mlir.binary.examination import annotated_text
     from spirv_mlir.ide.held_binaries import held_at
 
     if binaries := held_at(call.file.document, call.position):
-        return {"text": as_text(binaries)}
+        return {"text": annotated_text(binaries)}
     raise RequestFailed(f"no op on line {call.position.line + 1} holds a SPIR-V binary")
 
 
 def deserialize_file(uri: str) -> dict[str, str]:
-    from spirv_mlir.binary.containers import Held, as_text, held_in
+    from spirv_mlir.binary.containers import Held, held_in
+    from spirv_mlir.binary.examination import annotated_text
 
     with refusals():
         data = read_bytes(local_path(uri))
         # Of a file that holds none, the decoder says what it is instead.
-        return {"text": as_text(held_in(data) or [Held(data)])}
+        return {"text": annotated_text(held_in(data) or [Held(data)])}
 
 
 def _followed_module(call: Call) -> Op:

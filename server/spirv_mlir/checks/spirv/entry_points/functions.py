@@ -6,7 +6,7 @@ from spirv_mlir.analysis.calls import call_graph
 from spirv_mlir.analysis.entry_points import entry_points
 from spirv_mlir.analysis.requirements.needs import Profile, any_of
 from spirv_mlir.checks.availability import fixes_for
-from spirv_mlir.checks.spirv.header import capability_span
+from spirv_mlir.checks.spirv.module.header import capability_span
 from spirv_mlir.checks.spirv.rule import Findings, children_named, earliest, is_fully_parsed, module_rule
 from spirv_mlir.ir.forms import function_type
 from spirv_mlir.ir.graphs import depth_first

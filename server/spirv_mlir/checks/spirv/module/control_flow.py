@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from spirv_mlir.analysis.requirements.needs import Profile
+from spirv_mlir.analysis.switches import fall_through_faults
 from spirv_mlir.checks.registry import check
 from spirv_mlir.checks.spirv.rule import Findings, cases, form_rule, op_rule, own_profile
 from spirv_mlir.ir.attributes import EnumAttr
@@ -11,6 +12,7 @@ from spirv_mlir.ir.graphs import depth_first
 from spirv_mlir.ir.ops import Block, Op, Region
 from spirv_mlir.model.dominance import is_reachable
 from spirv_mlir.spec.effects import Effect, ops_that
+from spirv_mlir.spec.khronos import UNROLLING
 from spirv_mlir.spec.ops import spirv_ops
 from spirv_mlir.spec.regular import parameters
 from spirv_mlir.text.diagnostics import Diagnostic, Note
@@ -50,8 +52,8 @@ def loop_control(form: Form, profile: Profile) -> Findings:
     Good: `spirv.mlir.loop control(Unroll) {…}`
     """
     flags, span = cases(form, "loop_control"), form.attr_span("loop_control")
-    if {"Unroll", "DontUnroll"} <= flags:
-        yield Diagnostic(span, "`Unroll` contradicts `DontUnroll`; keep one of them")
+    for flag in sorted(flags & UNROLLING) if "DontUnroll" in flags else ():
+        yield Diagnostic(span, f"`{flag}` contradicts `DontUnroll`; keep one of them")
     control, literals = form.get("loop_control", EnumAttr), form.attr("loop_control_literals")
     wanted = len(parameters("LoopControl", control.value)) if control else 0
     if control and wanted != len(literals.children if literals else ()):
@@ -141,36 +143,6 @@ def _at_terminator(block: Block, message: str) -> Diagnostic:
 
 
 def _fall_throughs(switch: Op, merge: Block) -> Findings:
-    default, *listed = switch.successors
-    heads = {block for block in switch.successors if block and block is not merge}
-    owners: dict[Block, Block] = {}
-    falls: dict[Block, Block] = {}
-    for head in (block for block in dict.fromkeys(switch.successors) if block and block in heads):
-        pending = [head]
-        for block in pending:
-            for target in block.successors:
-                if target is merge or target is head:
-                    continue
-                if target in heads:
-                    if (
-                        falls.setdefault(head, target) is not target
-                        or owners.setdefault(target, head) is not head
-                    ):
-                        yield _at_terminator(
-                            block, "a case can fall through to only one other, and be entered from only one"
-                        )
-                elif target not in owners:
-                    owners[target] = head
-                    pending.append(target)
-                elif owners[target] is not head:
-                    yield _at_terminator(
-                        block, f"two cases meet in `{target.name}`; they may meet only in the merge block"
-                    )
-    order = [block for index, block in enumerate(listed) if listed[index + 1 : index + 2] != [block]]
-    for case, following in zip(order, [*order[1:], None]):
-        reached = falls.get(case) if case else None
-        if reached is default and default not in listed:
-            reached = falls.get(default) if default else None
-        if case and reached and reached is not following:
-            message = f"`{case.name}` falls through to `{reached.name}`, which must then be the next case"
-            yield Diagnostic(switch.at(switch.form.name_span), message)
+    targets = [block for block in switch.successors if block]
+    faults = fall_through_faults(switch.block, targets, lambda b: b.successors, lambda b: b is not merge)
+    return (_at_terminator(*fault) for fault in (faults if len(targets) == len(switch.successors) else ()))

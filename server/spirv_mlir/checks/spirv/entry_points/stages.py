@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from spirv_mlir.analysis.entry_points import EntryPoint, entry_points, entry_points_reaching
+from spirv_mlir.analysis.instructions import instruction_at, instruction_name, instruction_of
 from spirv_mlir.analysis.requirements.interface import storage_of
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.checks.registry import check
-from spirv_mlir.checks.spirv.built_ins import built_ins_of, type_fault, vulkan_built_ins
-from spirv_mlir.checks.spirv.rule import Findings, alternatives, cases, earliest, module_rule, own_profile
-from spirv_mlir.checks.spirv.synchronization import has_validated_scopes
+from spirv_mlir.checks.spirv.entry_points.built_ins import built_ins_of, type_fault, vulkan_built_ins
+from spirv_mlir.checks.spirv.rule import Findings, alternatives, earliest, module_rule, own_profile
 from spirv_mlir.ir.constants import constant_integer
 from spirv_mlir.ir.forms import Form
+from spirv_mlir.ir.instructions import Instruction, scope_of, synchronizing_operands
 from spirv_mlir.ir.ops import Op
-from spirv_mlir.ir.types import ArrayType, ImageType, PointerType
-from spirv_mlir.spec.effects import Effect, ops_that
-from spirv_mlir.spec.ops import spirv_ops
+from spirv_mlir.ir.types import ArrayType, PointerType
 from spirv_mlir.text.diagnostics import Diagnostic, Note
 
 Models = tuple[str, ...]
@@ -41,14 +40,21 @@ _STORAGE = {
     "ShaderRecordBufferKHR": ("RayGenerationKHR", "IntersectionKHR", *_HITS, "CallableKHR", "MissKHR"),
 }
 _VULKAN_STORAGE = {**_STORAGE, "Workgroup": _WORKGROUPS, "Output": _GRAPHICS}
-_MODELS_OF_OP = {
-    "spirv.Kill": ("Fragment",),
-    "spirv.OpTerminateInvocation": ("Fragment",),
-    "spirv.OpDemoteToHelperInvocation": ("Fragment",),
-    "spirv.EmitVertex": ("Geometry",),
-    "spirv.EndPrimitive": ("Geometry",),
-    "spirv.EXT.EmitMeshTasks": ("TaskEXT",),
-    "spirv.EXT.SetMeshOutputs": ("MeshEXT",),
+_MODELS_OF_INSTRUCTION = {
+    name: models
+    for names, models in {
+        """OpKill OpTerminateInvocation OpDemoteToHelperInvocation OpIsHelperInvocationEXT
+        OpBeginInvocationInterlockEXT OpEndInvocationInterlockEXT GLSL.InterpolateAtCentroid
+        GLSL.InterpolateAtSample GLSL.InterpolateAtOffset""": ("Fragment",),
+        "OpEmitVertex OpEndPrimitive OpEmitStreamVertex OpEndStreamPrimitive": ("Geometry",),
+        "OpEmitMeshTasksEXT": ("TaskEXT",),
+        "OpSetMeshOutputsEXT": ("MeshEXT",),
+        "OpTraceRayKHR": _STORAGE["RayPayloadKHR"],
+        "OpExecuteCallableKHR": _STORAGE["CallableDataKHR"],
+        "OpReportIntersectionKHR": ("IntersectionKHR",),
+        "OpIgnoreIntersectionKHR OpTerminateRayKHR": ("AnyHitKHR",),
+    }.items()
+    for name in names.split()
 }
 _BUILT_IN_MODES = {
     "FragDepth": "DepthReplacing",
@@ -59,8 +65,7 @@ _BUILT_IN_MODES = {
 _LAYERS = {"Layer": "ShaderLayer", "ViewportIndex": "ShaderViewportIndex"}
 _PER_PRIMITIVE = (*_LAYERS, "PrimitiveId", "PrimitiveShadingRateKHR", "CullPrimitiveEXT")
 # These make a pointer that comes from no variable.
-_POINTER_SOURCES = spirv_ops("ConvertUToPtr Load Undef")
-_DERIVATIVES = ops_that(Effect.TAKES_DERIVATIVES)
+_POINTER_SOURCES = ("OpConvertUToPtr", "OpLoad", "OpUndef")
 
 
 @module_rule("wrong-execution-model")
@@ -113,6 +118,11 @@ def _built_in_faults(variable: Op, entry: EntryPoint, profile: Profile) -> Itera
         elif name in _LAYERS and entry.model in ("Vertex", "TessellationEvaluation"):
             if not profile.has(*(capabilities := (_LAYERS[name], "ShaderViewportIndexLayerEXT"))):
                 yield f"in `{entry.model}`, `{name}` needs the capability {alternatives(capabilities)}"
+        elif (name, entry.model) == ("PrimitiveId", "Fragment"):
+            if not profile.has(
+                *(enabling := ("Geometry", "Tessellation", "MeshShadingEXT", "MeshShadingNV"))
+            ):
+                yield f"in `Fragment`, `{name}` needs the capability {alternatives(enabling[:3])}"
         elif name.endswith("IndicesEXT") and isinstance(data, ArrayType):
             for count in entry.modes.get("OutputPrimitivesEXT", ()):
                 if count != data.count:
@@ -138,32 +148,23 @@ def _declared(entry_point: Op) -> Note:
     )
 
 
+def _takes_derivatives(name: str) -> bool:
+    return name.startswith(("OpDPd", "OpFwidth")) or name.endswith(("ImplicitLod", "QueryLod"))
+
+
 def _may_be_limited(form: Form) -> bool:
-    scoped = "memory_scope" in form.entries or "execution_scope" in form.entries
-    named = form.name in _MODELS_OF_OP or form.name in _DERIVATIVES or form.name == "spirv.ImageRead"
-    return (
-        scoped
-        or named
-        or _reads_output(form)
-        or _writes_hit_attribute(form)
-        or _made_pointer(form) is not None
-    )
+    name = instruction_name(form)
+    if name in (*_POINTER_SOURCES, "OpStore"):
+        accessed = [each.storage for each in form.operand_types[:1] if isinstance(each, PointerType)]
+        gives_pointer = any(isinstance(each, PointerType) for each in form.result_types)
+        has_scope = bool(form.spec and form.spec.regular)
+        return gives_pointer or has_scope or accessed in (["Output"], ["HitAttributeKHR"])
+    is_scoped = name.startswith(("OpAtomic", "OpGroupNonUniform")) or name.endswith("Barrier")
+    return is_scoped or name in _MODELS_OF_INSTRUCTION or _takes_derivatives(name) or name == "OpImageRead"
 
 
-def _reads_output(form: Form) -> bool:
-    return form.name == "spirv.Load" and getattr(form.operand_type("ptr"), "storage", "") == "Output"
-
-
-def _writes_hit_attribute(form: Form) -> bool:
-    return (
-        form.name == "spirv.Store" and getattr(form.operand_type("ptr"), "storage", "") == "HitAttributeKHR"
-    )
-
-
-def _made_pointer(form: Form) -> PointerType | None:
-    results = form.result_types if form.name in _POINTER_SOURCES else ()
-    pointers = (type_ for type_ in results if isinstance(type_, PointerType))
-    return next((pointer for pointer in pointers if pointer.storage in _VULKAN_STORAGE), None)
+def _reads_output(instruction: Instruction) -> bool:
+    return instruction.name == "OpLoad" and instruction.id(0).type.storage == "Output"
 
 
 def _names_a_pointer_type(op: Op) -> bool:
@@ -172,30 +173,41 @@ def _names_a_pointer_type(op: Op) -> bool:
     return any(isinstance(type_, PointerType) for user in users for type_ in user.form.result_types)
 
 
-def _limits(form: Form, profile: Profile) -> Iterator[tuple[str, Models]]:
-    """Each thing that an op does which only some execution models may, with those models."""
-    if form.name in _MODELS_OF_OP:
-        yield f"`{form.name}`", _MODELS_OF_OP[form.name]
-    elif form.name in _DERIVATIVES:
-        yield f"`{form.name}`", ("Fragment", *_WORKGROUPS)
-    elif form.name == "spirv.ControlBarrier" and profile.version < (1, 3):
-        yield f"before v1.3, `{form.name}`", ("Kernel", "TessellationControl", "GLCompute")
-    elif form.name == "spirv.ImageRead":
-        image = form.operand_types[0]
-        if isinstance(image, ImageType) and image.dim == "SubpassData":
-            yield "reading a `SubpassData` image", ("Fragment",)
-    elif _writes_hit_attribute(form):
+def _limits(instruction: Instruction, profile: Profile) -> Iterator[tuple[str, Models]]:
+    """Each thing that an instruction does which only some execution models may, with those models."""
+    name, first = instruction.name, instruction.id(0).type
+    if name in _MODELS_OF_INSTRUCTION:
+        yield f"`{instruction}`", _MODELS_OF_INSTRUCTION[name]
+    elif _takes_derivatives(name):
+        yield f"`{instruction}`", ("Fragment", *_WORKGROUPS)
+    elif name == "OpControlBarrier" and profile.version < (1, 3):
+        yield f"before v1.3, `{instruction}`", ("Kernel", "TessellationControl", *_WORKGROUPS)
+    elif name == "OpImageRead" and "SubpassData" in first.choice("Dim"):
+        yield "reading a `SubpassData` image", ("Fragment",)
+    elif name == "OpStore" and first.storage == "HitAttributeKHR":
         yield "writing `HitAttributeKHR` memory", ("IntersectionKHR",)
-    elif (pointer := _made_pointer(form)) and (models := _storage_limits(profile).get(pointer.storage)):
-        yield f"the storage class `{pointer.storage}`", models
-    if profile.vulkan and has_validated_scopes(form):
-        if "Workgroup" in cases(form, "execution_scope"):
-            yield "`Workgroup` execution scope", (*_WORKGROUPS, "TessellationControl")
-        if "Workgroup" in cases(form, "memory_scope"):
-            patches = ("TessellationControl",) if profile.memory_model != "GLSL450" else ()
-            yield "`Workgroup` memory scope", (*_WORKGROUPS, *patches)
-        if "ShaderCallKHR" in cases(form, "memory_scope"):
+    elif name in _POINTER_SOURCES and (models := _storage_limits(profile).get(instruction.type.storage)):
+        yield f"the storage class `{instruction.type.storage}`", models
+    for role, operand in synchronizing_operands(instruction) if profile.vulkan else ():
+        if role != "semantics" and scope_of(operand) == "Workgroup":
+            has_patches = role == "execution" or profile.memory_model != "GLSL450"
+            yield f"`Workgroup` {role} scope", (*_WORKGROUPS, *["TessellationControl"] * has_patches)
+        elif role == "memory" and scope_of(operand) == "ShaderCallKHR":
             yield "`ShaderCallKHR` memory scope", _STORAGE["ShaderRecordBufferKHR"]
+
+
+def _mode_faults(op: Op, instruction: Instruction, entry: EntryPoint) -> Iterator[str]:
+    """What an instruction needs of the entry point's execution modes."""
+    model, modes = entry.model, entry.modes
+    if model == "MeshEXT" and _reads_output(instruction):
+        yield f"the `MeshEXT` entry point {entry.name} cannot read its outputs"
+    has_derivatives = model not in _WORKGROUPS or any("Derivative" in mode for mode in modes)
+    if _takes_derivatives(instruction.name) and not has_derivatives:
+        yield f"`{op.name}` in the `{model}` entry point {entry.name} needs a `DerivativeGroup…` mode"
+    if "Interlock" in instruction.name and not any("Interlock" in mode for mode in modes):
+        yield f"`{op.name}` needs an execution mode such as `PixelInterlockOrderedEXT` on {entry.name}"
+    if instruction.name == "OpSetMeshOutputsEXT":
+        yield from _excess_outputs(op, modes)
 
 
 def _excess_outputs(op: Op, modes: dict[str, list[int]]) -> Iterator[str]:
@@ -210,23 +222,17 @@ def ops_of_other_models(unit: Op, ops: list[Op]) -> Findings:
     profile = own_profile(unit.module) if unit.form.name == "spirv.func" else None
     if profile is None:
         return
-    limits = {form: list(_limits(form, profile)) for form in {op.form for op in ops} if form.spec}
-    is_limited = any(limits.values()) or (profile.has("MeshShadingEXT") and any(map(_reads_output, limits)))
-    for entry in entry_points_reaching(unit) if is_limited else ():
-        model, name, modes = entry.model, entry.name, entry.modes
+    for entry in entry_points_reaching(unit):
         for op in ops:
+            # The scopes of a regular op are operands, so its form does not tell them.
+            is_regular = op.form.spec and op.form.spec.regular
+            if (instruction := instruction_at(op) if is_regular else instruction_of(op.form)) is None:
+                continue
             faults = [
-                _only_for(subject, models, name, model)
-                for subject, models in limits.get(op.form, ())
-                if not _is_among(model, models) and (op.name != "spirv.Undef" or _names_a_pointer_type(op))
+                _only_for(subject, models, entry.name, entry.model)
+                for subject, models in _limits(instruction, profile)
+                if not _is_among(entry.model, models)
+                and (op.name != "spirv.Undef" or _names_a_pointer_type(op))
             ]
-            if model == "MeshEXT" and _reads_output(op.form):
-                faults.append(f"the `MeshEXT` entry point {name} cannot read its outputs")
-            if op.name in _DERIVATIVES and model in _WORKGROUPS and not any("Derivative" in m for m in modes):
-                faults.append(
-                    f"`{op.name}` in the `{model}` entry point {name} needs a `DerivativeGroup…` mode"
-                )
-            if op.name == "spirv.EXT.SetMeshOutputs":
-                faults += _excess_outputs(op, modes)
-            for message in faults[:1]:
+            for message in [*faults, *_mode_faults(op, instruction, entry)][:1]:
                 yield Diagnostic(op.at(op.form.name_span), message, [_declared(entry.op)])

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from spirv_mlir.analysis.entry_points import is_workgroup_size
+from spirv_mlir.analysis.instructions import declared_type, instruction_name, result_type
 from spirv_mlir.analysis.requirements.decorated import (
     Decorated,
     decorations_of,
@@ -12,11 +10,10 @@ from spirv_mlir.analysis.requirements.decorated import (
     has_id,
     name_span,
 )
-from spirv_mlir.analysis.requirements.demands import variable_type
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.checks.registry import check
-from spirv_mlir.checks.spirv.rule import Findings, alternatives, form_rule, own_profile
-from spirv_mlir.checks.spirv.structs import fits_location, innermost, is_decorated
+from spirv_mlir.checks.spirv.instructions.decorations import fits_location, objection_to
+from spirv_mlir.checks.spirv.rule import Findings, form_rule, own_profile
 from spirv_mlir.ir.attributes import (
     ArrayAttr,
     Attr,
@@ -32,22 +29,20 @@ from spirv_mlir.ir.attributes import (
     type_of,
 )
 from spirv_mlir.ir.forms import Form, function_type
+from spirv_mlir.ir.instructions import Choice, Instruction
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import (
     F16,
     I64,
-    ArmTensorType,
-    ImageType,
+    UNKNOWN,
     PointerType,
-    StructType,
-    Type,
     scalar_of,
 )
 from spirv_mlir.spec import khronos
-from spirv_mlir.spec.decorations import PLACES, VULKAN_STORAGE, decoration, decoration_names
-from spirv_mlir.spec.effects import Effect, ops_that
+from spirv_mlir.spec.decorations import decoration, decoration_names
 from spirv_mlir.spec.enums import enum
 from spirv_mlir.spec.ops import spirv_ops
+from spirv_mlir.spec.regular import DECORATE
 from spirv_mlir.text.diagnostics import Diagnostic, Severity, change_to
 from spirv_mlir.text.settings import Settings
 from spirv_mlir.text.wording import listed, nearest
@@ -57,8 +52,6 @@ _IGNORE_UNKNOWN_ATTRIBUTES = spirv_ops(
     """func ARM.Graph Constant Undef SpecConstant SpecConstantComposite SpecConstantOperation
     ARM.GraphConstant EXT.ConstantCompositeReplicate EXT.SpecConstantCompositeReplicate"""
 )
-_INTERFACE = ("Input", "Output")
-_EXCLUSIVE = (("Restrict", "Aliased"), ("FPFastMathMode", "NoContraction"))
 
 
 def _has_decorations(form: Form) -> bool:
@@ -106,25 +99,23 @@ def decoration_unknown(form: Form, around: Op | None, settings: Settings) -> Fin
             )
 
 
-def _target_type(form: Form, decorated: Decorated) -> Type | None:
-    if decorated.argument is None:
-        return variable_type(form) or next(iter(form.result_types), None)
+def _target(form: Form, argument: int | None) -> Instruction:
+    """The op or the argument, with its decorations."""
     signature = function_type(form)
-    inputs = signature.inputs if signature else ()
-    return inputs[decorated.argument] if decorated.argument < len(inputs) else None
+    if argument is None:
+        target = Instruction(instruction_name(form.wrapped or form), result_type(form), form.name)
+    else:
+        type_ = signature.inputs[argument] if signature and argument < len(signature.inputs) else UNKNOWN
+        target = Instruction("OpFunctionParameter", declared_type(type_))
+    target.decorations = [_as_operand(each) for each in decorations_of(form) if each.argument == argument]
+    return target
 
 
-def _places(form: Form, decorated: Decorated) -> tuple[str, ...]:
-    if variable_type(form):
-        return "a variable", "a variable or a pointer argument"
-    if decorated.fact.name == "BuiltIn" and is_workgroup_size(form):
-        return ("a variable",)
-    if decorated.argument is not None:
-        is_pointer = isinstance(_target_type(form, decorated), PointerType)
-        return ("a variable or a pointer argument",) if is_pointer else ()
-    if form.name in ops_that(Effect.WRAPS) or (form.spec and form.spec.instruction_set != khronos.CORE):
-        return ("integer arithmetic that can overflow",)
-    return ("a scalar specialization constant",) if form.name == "spirv.SpecConstant" else ()
+def _as_operand(decorated: Decorated) -> Choice:
+    choice = Choice("Decoration", [decorated.fact.name])
+    if choice.name == "BuiltIn" and isinstance(decorated.value, StringAttr):
+        choice.literals["BuiltIn"] = [enum("BuiltIn").value_of(decorated.value.value) or 0]
+    return choice
 
 
 @form_rule("decoration-misplaced", when=_has_decorations)
@@ -134,63 +125,11 @@ def decoration_misplaced(form: Form, profile: Profile) -> Findings:
     Bad:  `spirv.FAdd %a, %b {no_signed_wrap} : f32`
     Good: `spirv.IAdd %a, %b {no_signed_wrap} : i32`
     """
-    found = decorations_of(form)
-    # What a regular op stands for, or decorates, is known only by its operands.
-    for decorated in () if form.spec and form.spec.regular else found:
-        name, label = decorated.fact.name, decorated.label
-        target = f"`{form.name}`" if decorated.argument is None else "this argument"
-        if name in PLACES and PLACES[name] not in _places(form, decorated):
-            yield Diagnostic(decorated.span, f"{label} applies to {PLACES[name]}, not to {target}")
-        elif reason := next(_objections(form, decorated, profile), None):
-            yield Diagnostic(decorated.span, f"{label} {reason}")
-        for first, second in _EXCLUSIVE:
-            rivals = [
-                each for each in found if (each.fact.name, each.argument) == (first, decorated.argument)
-            ]
-            if name == second and rivals:
-                yield Diagnostic(decorated.span, f"{label} contradicts {rivals[0].label}; keep one of them")
-
-
-def _objections(form: Form, decorated: Decorated, profile: Profile) -> Iterator[str]:
-    name, type_ = decorated.fact.name, _target_type(form, decorated)
-    if name in ("Coherent", "Volatile") and profile.memory_model == "Vulkan":
-        yield "is not allowed under the Vulkan memory model; say it on each access instead"
-    elif (
-        name == "Uniform" and type_ is None and not ((signature := function_type(form)) and signature.results)
-    ):
-        yield "needs something with a value"
-    elif name == "FPRoundingMode":
-        converts = form.name == "spirv.FConvert"
-        if profile.shader and not converts:
-            yield "applies in a shader only to `spirv.FConvert`"
-        elif profile.has("Kernel") and not (converts or form.name in ops_that(Effect.CONVERTS_KIND)):
-            yield "applies only to a conversion to or from floats"
-    if not isinstance(type_, PointerType):
-        if name == "PerVertexKHR" and profile.vulkan:
-            yield "applies in Vulkan to `Input` variables"
-        return
-    if profile.vulkan and type_.storage not in VULKAN_STORAGE.get(name, (type_.storage,)):
-        storages = alternatives(VULKAN_STORAGE[name][:3])
-        yield f"applies in Vulkan to {storages} variables, not to `{type_.storage}`"
-    elif name == "NonReadable" and not _can_be_read_only(type_, False):
-        yield "applies to a buffer or a storage image"
-    elif name == "NonWritable" and not _can_be_read_only(type_, decorated.argument is None):
-        yield "applies to a buffer, a storage image, or a `Private` or `Function` variable"
-    elif name == "Component" and type_.storage not in _INTERFACE:
-        yield f"applies to `Input` or `Output` variables, not to `{type_.storage}`"
-
-
-def _can_be_read_only(pointer: PointerType, is_variable: bool) -> bool:
-    data = innermost(pointer.pointee, 1)
-    if pointer.storage in ("Function", "Private") and is_variable:
-        return True
-    if pointer.storage == "UniformConstant":
-        return isinstance(data, ArmTensorType) or (
-            isinstance(data, ImageType) and data.sampler_use == "NoSampler"
-        )
-    if pointer.storage == "StorageBuffer" and is_decorated(data, "BufferBlock"):
-        return False
-    return pointer.storage in ("Uniform", "StorageBuffer") and isinstance(data, StructType)
+    # What `spirv.OpDecorate` decorates is known only by its operands.
+    for decorated in () if form.name == DECORATE else decorations_of(form):
+        target = _target(form, decorated.argument)
+        if objection := objection_to(_as_operand(decorated), target, profile):
+            yield Diagnostic(decorated.span, f"{decorated.label} {objection}")
 
 
 def _wanted_value(fact: khronos.Fact, value: Attr) -> str | None:
@@ -259,8 +198,8 @@ def decoration_value(form: Form, profile: Profile) -> Findings:
             elif fact.name == "FPFastMathMode" and value.value & 0x40000 and ~value.value & 0x30000:
                 yield Diagnostic(span, "`AllowTransform` needs `AllowContract` and `AllowReassoc` too")
         elif fact.name == "Component" and profile.vulkan and isinstance(value, IntegerAttr):
-            pointer = _target_type(form, decorated)
-            if isinstance(pointer, PointerType) and not fits_location(pointer.pointee, value.value):
+            pointer = _target(form, decorated.argument).type
+            if pointer.pointee.is_type and not fits_location(pointer.pointee, value.value):
                 message = f"`{pointer.pointee}` does not fit in one location from component {value.value}"
                 yield Diagnostic(span, message)
 
@@ -282,7 +221,7 @@ def rounding_outside_a_store(unit: Op, ops: list[Op]) -> Findings:
 
 def _stores_half(user: Op) -> bool:
     pointer = user.form.operand_type("ptr") if user.name == "spirv.Store" else None
-    storages = ("StorageBuffer", "PhysicalStorageBuffer", "Uniform", "PushConstant", *_INTERFACE)
+    storages = ("StorageBuffer", "PhysicalStorageBuffer", "Uniform", "PushConstant", "Input", "Output")
     stores = (
         isinstance(pointer, PointerType) and pointer.storage in storages and scalar_of(pointer.pointee) is F16
     )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from spirv_mlir.analysis.instructions import declared_type
 from spirv_mlir.analysis.requirements.demands import variable_type
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.checks.registry import check
 from spirv_mlir.checks.spirv.rule import Findings, integer, op_rule, own_profile
-from spirv_mlir.checks.spirv.structs import same_in_binary
 from spirv_mlir.ir.attributes import ArrayAttr, SymbolRefAttr
 from spirv_mlir.ir.forms import function_type
 from spirv_mlir.ir.ops import Op
@@ -41,7 +41,7 @@ def interface_mismatch(op: Op, profile: Profile) -> Findings:
         if (
             variable
             and variable.form.spec
-            and not same_in_binary(variable_type(variable.form) or NONE, pointer)
+            and not declared_type(variable_type(variable.form) or NONE).is_same(declared_type(pointer))
         ):
             yield Diagnostic(item.span, f"`{item}` must be a variable of type `{pointer}`")
 

@@ -11,9 +11,9 @@ from spirv_mlir.analysis.requirements.demands import variable_type
 from spirv_mlir.analysis.requirements.interface import interface_edits, may_be_listed, storage_of
 from spirv_mlir.analysis.requirements.needs import Profile, version_name
 from spirv_mlir.analysis.requirements.type_needs import member_built_in, stored_types
-from spirv_mlir.checks.spirv.built_ins import built_ins_of
+from spirv_mlir.checks.spirv.data.structs import HANDLES, innermost, is_decorated
+from spirv_mlir.checks.spirv.entry_points.built_ins import built_ins_of
 from spirv_mlir.checks.spirv.rule import Findings, earliest, integer, module_rule
-from spirv_mlir.checks.spirv.structs import HANDLES, innermost, is_decorated
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import (
     BF16,
@@ -175,12 +175,23 @@ def _claims(variable: Op, entry: EntryPoint, vulkan: bool) -> Iterator[str]:
             return
         if _has_unique_built_ins(variable, vulkan):
             yield from (f"the `{storage}` built-in `{name}`" for name, _ in built_ins)
-        elif not built_ins and location is not None and entry.model in _PIPELINE:
+        elif not built_ins and entry.model in _PIPELINE:
             kind = "patch " * ("patch" in form.entries) + "second " * bool(integer(form, "index"))
-            for slot in _slots(
-                _data_per_vertex(variable, entry), location * 4 + (integer(form, "component") or 0)
-            ):
-                yield f"at {kind}`{storage}` location {slot // 4}, component {slot % 4}"
+            stream = f" of stream {number}" if (number := integer(form, "stream")) else ""
+            for slot in _slots_of(_data_per_vertex(variable, entry), location, integer(form, "component")):
+                yield f"at {kind}`{storage}` location {slot // 4}, component {slot % 4}{stream}"
+
+
+def _slots_of(data: Type, location: int | None, component: int | None) -> list[int]:
+    """Of a variable; without a location, those of its block's members."""
+    if location is not None:
+        return _slots(data, location * 4 + (component or 0))
+    return [
+        slot
+        for member in (data.written or () if isinstance(data, StructType) else ())
+        if (own := member.decoration("Location")) is not None and not member.decoration("Stream")
+        for slot in _slots_of(member.type, own, member.decoration("Component"))
+    ]
 
 
 def _has_built_in_members(variable: Op) -> bool:
@@ -240,7 +251,7 @@ def interface_decoration(module: Op, profile: Profile) -> Findings:
     vulkan = profile.vulkan
     for entry in entry_points(module):
         for variable in dict.fromkeys(variable for _, variable in entry.listed_variables):
-            for fault in _universal_faults(variable, entry):
+            for fault in _universal_faults(variable, entry, profile):
                 yield Diagnostic(_place(variable), fault)
             if vulkan and storage_of(variable) in ("Input", "Output"):
                 for fault in _stage_faults(variable, entry):
@@ -248,7 +259,7 @@ def interface_decoration(module: Op, profile: Profile) -> Findings:
                     yield Diagnostic(_place(variable), f"in Vulkan {subject} {fault}")
 
 
-def _universal_faults(variable: Op, entry: EntryPoint) -> Iterator[str]:
+def _universal_faults(variable: Op, entry: EntryPoint, profile: Profile) -> Iterator[str]:
     pointer = variable_type(variable.form)
     if pointer is None:
         return
@@ -262,6 +273,12 @@ def _universal_faults(variable: Op, entry: EntryPoint) -> Iterator[str]:
         and "built_in" not in variable.form.entries
     ):
         yield f"the `MeshEXT` output {_name(variable)} must be an array, by vertex or by primitive"
+    members = pointer.pointee.written or () if isinstance(pointer.pointee, StructType) else ()
+    if any(each.offset is not None or each.decoration("Offset") is not None for each in members):  # noqa: SIM102
+        if pointer.storage == "Input" or (
+            pointer.storage == "Output" and not profile.has("TransformFeedback")
+        ):
+            yield f"the members of {_name(variable)} can have offsets only as outputs for `TransformFeedback`"
     if _has_built_in_members(variable) and not is_decorated(pointer.pointee, "Block"):
         yield f"the struct of built-ins in {_name(variable)} needs the decoration `Block`"
 
@@ -280,10 +297,23 @@ def _stage_faults(variable: Op, entry: EntryPoint) -> Iterator[str]:
             yield "has a `location`, so its members cannot have one"
         elif "location" not in entries and not (is_decorated(data, "Block") and all(placed)):
             yield "needs a `location`"
+        elif "location" not in entries and len(set(slots := _slots_of(data, None, None))) < len(slots):
+            yield "has two members at one location"
+        inner = (
+            part for member in members for part in stored_types(member.type) if isinstance(part, StructType)
+        )
+        if any(each.decoration("Location") is not None for part in inner for each in part.written or ()):
+            yield "can give a `Location` only to the members of its outermost struct"
         if isinstance(struct, HANDLES):
             yield "cannot be an image, a sampler or a tensor; bind it as `UniformConstant`"
         if "per_vertex_khr" in entries and entry.model != "Fragment":
             yield "cannot be `per_vertex_khr`, which is for fragment inputs"
+        elif (
+            "per_vertex_khr" in entries
+            and (pointer := variable_type(variable.form))
+            and pointer.pointee is data
+        ):
+            yield "is `per_vertex_khr`, so it must be an array"
     if role in (("Vertex", "Input"), ("Fragment", "Output")):
         yield from (
             f"is not interpolated, so it cannot be `{name}`" for name in _INTERPOLATIONS if name in entries

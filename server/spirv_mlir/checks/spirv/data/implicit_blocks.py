@@ -10,9 +10,9 @@ from spirv_mlir.analysis.requirements.demands import variable_type
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.analysis.requirements.type_needs import stored_types
 from spirv_mlir.checks.registry import check
-from spirv_mlir.checks.spirv.layout import misalignment, missing_layout
+from spirv_mlir.checks.spirv.data.layout import misalignment, missing_layout
+from spirv_mlir.checks.spirv.data.structs import ARRAYS, BUFFERS, block_of, is_decorated
 from spirv_mlir.checks.spirv.rule import Findings, children_named, module_rule, own_profile
-from spirv_mlir.checks.spirv.structs import ARRAYS, BUFFERS, block_of, is_decorated
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import PointerType, StructType, Type
 from spirv_mlir.text.diagnostics import Diagnostic
@@ -91,7 +91,7 @@ def _element_faults(pointer: PointerType, is_block: bool, profile: Profile) -> I
         return
     if array.stride:
         yield "the elements of this array are blocks, so it cannot have a stride"
-    gaps = missing_layout(array.element)
+    gaps = missing_layout(array.element) if profile.vulkan else ()
     yield from (f"a block needs an explicit layout, but {gap}" for gap in gaps)
     if profile.vulkan and not gaps:
         yield from filter(None, [misalignment(array.element, pointer.storage, profile)])

@@ -9,8 +9,8 @@ from spirv_mlir.analysis.entry_points import SIZE_CONSTANT_OPS, is_workgroup_siz
 from spirv_mlir.analysis.requirements.demands import declared_types, variable_type
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.analysis.requirements.type_needs import member_built_in
+from spirv_mlir.checks.spirv.data.structs import innermost
 from spirv_mlir.checks.spirv.rule import Findings, alternatives, form_rule
-from spirv_mlir.checks.spirv.structs import innermost
 from spirv_mlir.ir.attributes import DenseAttr, StringAttr
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.types import ArrayType, IntegerType, MatrixType, StructType, Type, VectorType
@@ -67,6 +67,7 @@ f32          ac     -      HitTNV
 i32          ac     -      HitKindKHR
 i32          iac    -      InstanceId InstanceCustomIndexKHR RayGeometryIndexKHR
 i32          iacm   -      IncomingRayFlagsKHR CullMaskKHR
+[3]3xf32     ac     -      HitTriangleVertexPositionsKHR
 4x3xf32      iac    -      ObjectToWorldKHR WorldToObjectKHR
 """
 
@@ -170,6 +171,8 @@ def built_in_misdeclared(form: Form, profile: Profile) -> Findings:
             if pointer.storage not in rule.stages:
                 message = f"in Vulkan `{name}` is {alternatives(rule.stages)}, not `{pointer.storage}`"
                 yield Diagnostic(type_span, message)
+            if not written and name.startswith(("Subgroup", "NumSubgroups")):
+                yield Diagnostic(span, f"in Vulkan `{name}` is a variable of its own, not a member")
             if written and name.startswith("TessLevel") and "patch" not in form.entries:
                 yield Diagnostic(span, f"in Vulkan `{name}` needs the decoration `patch`")
     is_whole = written or isinstance(pointer.pointee, StructType)
