@@ -5,13 +5,16 @@ The names in `__all__` are public. Every module in the package is internal.
 
 __version__ = "0.1.0"
 __all__ = [
+    "Coverage",
     "Diagnostic",
     "Dispatch",
     "Error",
     "ModelResult",
+    "Need",
     "RelatedPlace",
     "RunResult",
     "SourcePlace",
+    "Unreached",
     "deserialize",
     "lint",
     "run",
@@ -23,13 +26,16 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from spirv_mlir.api import (
+        Coverage,
         Diagnostic,
         Dispatch,
         Error,
         ModelResult,
+        Need,
         RelatedPlace,
         RunResult,
         SourcePlace,
+        Unreached,
         deserialize,
         lint,
         run,

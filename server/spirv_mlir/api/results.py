@@ -46,9 +46,41 @@ class Diagnostic(NamedTuple):
     related: list[RelatedPlace]
     fixes: list[str]
     source: SourcePlace | None = None
+    # Of a finding of `run`, the command's flags with which one launch shows it again.
+    replay: Sequence[str] = ()
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}: {self.severity}: {self.message} [{self.code}]"
+
+
+class Need(NamedTuple):
+    """What the host must see to, since a kernel has a hazard on some of the launches that were guessed."""
+
+    line: int
+    source: SourcePlace | None
+    message: str
+
+
+class Unreached(NamedTuple):
+    line: int
+    source: SourcePlace | None
+
+
+class Coverage(NamedTuple):
+    """How many of a kernel's barriers and accesses to buffers and workgroup memory a run reached."""
+
+    reached: int
+    total: int
+    unreached: list[Unreached]
+
+
+def needs_of(reports: Iterable[Report]) -> list[Need]:
+    return [Need(each.range.start.line + 1, source_place(each.origin), each.message) for each in reports]
+
+
+def coverage_of(total: int, unreached: Sequence[Report]) -> Coverage:
+    places = [Unreached(each.range.start.line + 1, source_place(each.origin)) for each in unreached]
+    return Coverage(total - len(places), total, places)
 
 
 class Error(Exception):

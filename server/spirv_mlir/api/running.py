@@ -6,7 +6,17 @@ import argparse
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spirv_mlir.api.results import TEXT_PATH, Diagnostic, Error, diagnostics_of, error_for
+from spirv_mlir.api.results import (
+    TEXT_PATH,
+    Coverage,
+    Diagnostic,
+    Error,
+    Need,
+    coverage_of,
+    diagnostics_of,
+    error_for,
+    needs_of,
+)
 from spirv_mlir.api.texts import analysed, deserialize
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.settings import Settings
@@ -16,6 +26,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from spirv_mlir.execute.outcome import Outcome
+    from spirv_mlir.kernel.launch.conditions import Condition
     from spirv_mlir.kernel.launch.request import Request
 
 # A binding in set 0, the set and the binding, or the name of a variable, its block or its only member.
@@ -23,12 +34,15 @@ Binding = int | tuple[int, int] | str
 
 
 class RunResult(NamedTuple):
-    """Every buffer as the kernel left it, what went wrong, and the device with the kernel's time on it."""
+    """Every buffer as the kernel left it, what went wrong, where it ran, and how much was checked."""
 
     buffers: dict[Binding, NDArray[Any]]
     diagnostics: list[Diagnostic]
     device: str
     seconds: float | None
+    coverage: Coverage
+    needs: list[Need]
+    launches: int
 
 
 def run(
@@ -48,12 +62,15 @@ def run(
     rtol: float | None = None,
     atol: float | None = None,
     max_steps: int | None = None,
+    assume: str | Sequence[str] = (),
+    launches: int | None = None,
+    data: str | None = None,
     device: str = "simulator",
 ) -> RunResult:
     """Runs a compute kernel, as text or as a binary. Hazards are returned, and not raised.
 
     The given arrays stay as they are. The keys of `buffers`, `expect` and `alias` are bindings, pairs of a
-    set and a binding, or names.
+    set and a binding, or names. Without buffers, it searches over the parts of the launch that are not given.
     """
     from spirv_mlir.execute.running import Options, run_document
     from spirv_mlir.kernel.refusal import Refusal
@@ -71,6 +88,8 @@ def run(
             rtol=rtol,
             atol=atol,
             max_steps=max_steps,
+            launches=launches,
+            data=data,
         )
         request = _with_push(request, push)._replace(
             buffers=_arrays(buffers, "buffers"),
@@ -78,6 +97,7 @@ def run(
             aliases={_slot(key): _slot(other) for key, other in _mapping(alias, "alias").items()},
             uniform_numbers=_numbers(uniform, "uniform"),
             spec=_numbers(spec, "spec"),
+            assume=_conditions(assume),
         )
         outcome = run_document(document, request, Options(device=str(device), wants_buffers=bool(buffers)))
     except Refusal as refusal:
@@ -85,7 +105,16 @@ def run(
     if outcome.launch is None:
         raise error_for(f"the module has {counted(len(outcome.reports), 'error')}", outcome.reports)
     arrays = _results(outcome, [*(buffers or ()), *(expect or ()), *(alias or ())])
-    return RunResult(arrays, diagnostics_of(TEXT_PATH, outcome.reports), outcome.device, outcome.seconds)
+    found = zip(diagnostics_of(TEXT_PATH, outcome.reports), map(outcome.replay_of, outcome.reports))
+    return RunResult(
+        arrays,
+        [each._replace(replay=replay) for each, replay in found],
+        outcome.device,
+        outcome.seconds,
+        coverage_of(len(outcome.places), outcome.unreached),
+        needs_of(outcome.needs),
+        outcome.launches,
+    )
 
 
 def _written(value: Any) -> str:
@@ -101,6 +130,14 @@ def flagged_request(**flags: object) -> Request:
     options = parser.parse_args([])
     vars(options).update({name: _written(value) for name, value in flags.items() if value is not None})
     return request_of(options)
+
+
+def _conditions(assume: object) -> dict[str, Condition]:
+    from spirv_mlir.kernel.launch.conditions import parse_condition
+    from spirv_mlir.kernel.launch.request import read_flag
+
+    texts = map(str, assume if isinstance(assume, (list, tuple)) else [assume] if assume else [])
+    return {text: read_flag("assume", text, parse_condition) for text in texts}
 
 
 def _mapping(given: object, name: str) -> Mapping[Any, Any]:

@@ -9,7 +9,6 @@ import os
 import re
 import sys
 from contextlib import closing
-from math import prod
 
 # NumPy would start a thread for each core, which costs more than a small run.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -17,27 +16,20 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 
 from spirv_mlir.analysis.bindings import slot_name
+from spirv_mlir.checks import on_source_lines
 from spirv_mlir.cli import common
 from spirv_mlir.cli.inputs.programs import for_binary
 from spirv_mlir.cli.model_flags import add_model_flags, names_a_program
-from spirv_mlir.cli.render.json import entries
-from spirv_mlir.cli.terminal import Progress, harmless
-from spirv_mlir.execute.arrays import as_numbers, preview, type_name
+from spirv_mlir.cli.render import runs
+from spirv_mlir.cli.terminal import Progress, harmless, wants_colour
 from spirv_mlir.execute.outcome import SIMULATOR, Outcome
 from spirv_mlir.execute.running import Options, run_document
 from spirv_mlir.execute.simulating import Tracing, tracing_of
-from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.inputs import slot_called
 from spirv_mlir.kernel.launch.request import add_flags, read_flag, request_of, slot_and_rest
-from spirv_mlir.kernel.names import name_of
 from spirv_mlir.kernel.refusal import Refusal
-from spirv_mlir.kernel.wording import invocation_name
-from spirv_mlir.simulator.observers.trace import Trace
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.files import InputError
-from spirv_mlir.text.wording import counted
-
-_MAX_ERRORS = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -101,94 +93,11 @@ def _save(outcome: Outcome, saves: list[tuple[str, str]]) -> None:
                 f"`--save`: the kernel does not use buffer {slot_name(slot)}, and none was given"
             )
     for path, slot in paths.items():
-        if _has_failed(outcome) and os.path.exists(path):
+        if outcome.has_failed and os.path.exists(path):
             outcome.notes.append(f"the run failed, so `{path}` stays as it was")
         else:
             np.save(stream := io.BytesIO(), outcome.buffers[slot].array)
             common.write_output(path, stream.getvalue())
-
-
-def _has_failed(outcome: Outcome) -> bool:
-    return any(report.severity == Severity.ERROR for report in outcome.reports)
-
-
-def _trace_rows(trace: Trace) -> list[dict[str, object]]:
-    return [
-        {"line": subject.line + 1, "name": "stores", "value": sample.text(), "writes": writes}
-        if isinstance(subject, Op)
-        else {
-            "line": (subject.site.anchor or subject.block.region.op).line + 1,
-            "name": name_of(subject),
-            "value": sample.text(),
-        }
-        for subject, sample, writes in trace.events
-    ]
-
-
-def _print_json(outcome: Outcome, name: str) -> None:
-    answer: dict[str, object] = {"diagnostics": entries(name, outcome.reports), "notes": outcome.notes}
-    if launch := outcome.launch:
-        answer |= {
-            "entry": launch.function.form.symbol,
-            "groups": launch.groups,
-            "workgroup_size": launch.workgroup_size,
-            "subgroup_size": launch.subgroup_size,
-            "device": outcome.device,
-            "seconds": outcome.seconds,
-            "ops": outcome.op_count,
-            "printed": outcome.printed,
-        }
-    answer["buffers"] = [
-        {
-            "set": slot[0],
-            "binding": slot[1],
-            "name": result.name,
-            "type": type_name(result.array, result.is_bf16),
-            "made_up": result.is_made_up,
-            "written": result.is_written,
-            "preview": preview(as_numbers(result.array, result.is_bf16)),
-        }
-        for slot, result in outcome.buffers.items()
-    ]
-    if outcome.trace:
-        answer["trace"] = _trace_rows(outcome.trace)
-    print(json.dumps(answer))
-
-
-def _print_text(outcome: Outcome, path: str, lines: list[str]) -> None:
-    launch, trace = outcome.launch, outcome.trace
-    rows = [line for text in outcome.printed for line in text.removesuffix("\n").split("\n")]
-    if trace and launch:
-        rows.append(f"{invocation_name(trace.invocation, launch)}:")
-        rows += [
-            "{line:>6} | {name} {0}{value}".format("= " * (row["name"] != "stores"), **row)
-            for row in _trace_rows(trace)
-        ]
-        rows += [f"and {more:,} more values" for more in [trace.event_count - len(trace.events)] if more] + [
-            ""
-        ]
-    sys.stdout.writelines(harmless(row) + "\n" for row in rows)
-    common.print_reports(path, lines, outcome.reports[:_MAX_ERRORS], sys.stdout)
-    rows = [f"note: {note}" for note in outcome.notes]
-    for slot, result in outcome.buffers.items():
-        if result.is_written:
-            numbers, kind = (
-                preview(as_numbers(result.array, result.is_bf16)),
-                type_name(result.array, result.is_bf16),
-            )
-            rows.append(f"buffer {slot_name(slot)} {result.name}".rstrip() + f": {kind} = {numbers}")
-    verdict = counted(len(outcome.reports), "error") if outcome.reports else "no fault found"
-    if launch and outcome.seconds is not None:
-        shape = f"{counted(prod(launch.groups), 'workgroup')} of {prod(launch.workgroup_size)}"
-        where = f"on {outcome.device} in {outcome.seconds * 1e3:.3f} ms"
-        if outcome.device == SIMULATOR:
-            where = f"in subgroups of {launch.subgroup_size}, on the simulator"
-        elif not outcome.reports:
-            verdict = "a device checks for no hazard"
-        rows.append(f"ran @{launch.function.form.symbol} as {shape}, {where}: {verdict}")
-    else:
-        rows.append(f"{verdict}, so nothing ran")
-    sys.stdout.writelines(harmless(row) + "\n" for row in rows)
 
 
 def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str]]:
@@ -198,7 +107,7 @@ def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str]]:
     saves = _destinations(options)
     source, document = common.load_document(options.file, options, Severity.WARNING)
     folder = "" if options.file == common.STDIO else os.path.dirname(options.file)
-    with closing(Progress(unit="workgroups")) as bar:
+    with closing(Progress(unit="done")) as bar:
 
         def progress(done: int, total: int, steps: int) -> None:
             bar.show(done, total, f"{steps:,} steps")
@@ -207,6 +116,8 @@ def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str]]:
         outcome = run_document(document, request_of(options), asked)
     if source.is_decoded:
         outcome.reports = for_binary(outcome.reports, document.lines, options.file, options.format)
+        outcome.needs = on_source_lines(outcome.needs, options.file)
+        outcome.unreached = on_source_lines(outcome.unreached, options.file)
     if source.is_decoded and options.file.lower().endswith(".vmfb") and not (options.groups and options.push):
         outcome.notes.append(
             "the host code of a `.vmfb` is not read, so what no flag gives of the launch is open; "
@@ -229,8 +140,9 @@ def run(options: argparse.Namespace) -> int:
     except Refusal as refusal:
         place = f"{common.display_name(options.file)}:{refusal.op.line + 1}: " if refusal.op else ""
         raise InputError(f"{place}{refusal}") from None
+    name = common.display_name(options.file)
     if options.format == "json":
-        _print_json(outcome, common.display_name(options.file))
+        print(json.dumps(runs.as_json(outcome, name)))
     else:
-        _print_text(outcome, options.file, lines)
-    return int(_has_failed(outcome))
+        sys.stdout.write(runs.as_text(outcome, name, lines, wants_colour(sys.stdout)))
+    return int(outcome.has_failed)

@@ -23,7 +23,8 @@ from spirv_mlir.simulator.memory.made_up import dtype_for, sole_scalar
 from spirv_mlir.simulator.observers.trace import Trace
 from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.diagnostics import Diagnostic, Related, Report, Severity
-from spirv_mlir.text.wording import listed
+from spirv_mlir.text.positions import Range
+from spirv_mlir.text.wording import counted, listed
 
 SIMULATOR = "simulator"
 
@@ -58,6 +59,38 @@ class Outcome:
     trace: Trace | None = None
     expectations: int = 0
     expectations_met: int = 0
+    # How many launches the simulator ran. `launch`, the buffers and the trace are those of one of them.
+    launches: int = 0
+    # The barriers and accesses in live code, and all ops that any launch reached.
+    places: list[Op] = field(default_factory=list)
+    reached: Collection[Op] = ()
+    unreached: list[Report] = field(default_factory=list)
+    needs: list[Report] = field(default_factory=list)
+    # Those parts of `launch` that a search chose, as flags.
+    guesses: list[str] = field(default_factory=list)
+    # The flags that show each report again, by its code and its range.
+    replays: dict[tuple[str, Range], list[str]] = field(default_factory=dict)
+
+    @property
+    def has_failed(self) -> bool:
+        return any(report.severity == Severity.ERROR for report in self.reports)
+
+    def replay_of(self, report: Report) -> list[str]:
+        return self.replays.get((report.code, report.range), [])
+
+    @property
+    def verdict(self) -> str:
+        """What was found, and in how much."""
+        errors = sum(report.severity == Severity.ERROR for report in self.reports)
+        counts = ((errors, "error"), (len(self.reports) - errors, "warning"))
+        text = " and ".join(counted(*each) for each in counts if each[0]) or "no fault found"
+        if self.launches:
+            reached = sum(op in self.reached for op in self.places)
+            text += f" in {counted(self.launches, 'launch', 'launches')}, which reached {reached:,} of "
+            text += counted(len(self.places), "barrier or access", "barriers and accesses")
+        if self.expectations:
+            text += f"; {self.expectations_met} of {counted(self.expectations, 'expectation')} met"
+        return text
 
 
 def worded_findings(findings: Findings, launch: Launch) -> list[Diagnostic]:
@@ -80,6 +113,16 @@ def placed(document: Document, function: Op, diagnostics: Iterable[Diagnostic]) 
         for each in diagnostics
     )
     return with_origins(in_order([each for each in reports if not document.is_suppressed(each)]))
+
+
+def remarks(function: Op, diagnostics: Iterable[Diagnostic]) -> list[Report]:
+    """Places what is no finding, such as a need, in the order of the text."""
+    reports = [
+        Report(function.range(e.span), Severity.HINT, e.code or "", e.message, (), function, e)
+        for e in diagnostics
+    ]
+    reports.sort(key=lambda each: each.range)
+    return [each._replace(origin=own.origin) for each, own in zip(reports, with_origins(reports))]
 
 
 def results_of(

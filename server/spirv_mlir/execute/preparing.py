@@ -21,7 +21,7 @@ from spirv_mlir.kernel.names import Variable
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.model.document import Document
 from spirv_mlir.simulator.memory.host import Binding
-from spirv_mlir.simulator.memory.made_up import DataMaker, dtype_for, made_up_bytes
+from spirv_mlir.simulator.memory.made_up import DataMaker, data_maker, dtype_for
 from spirv_mlir.simulator.memory.storage import Allocation
 from spirv_mlir.simulator.values import Array
 from spirv_mlir.text.wording import listed
@@ -105,9 +105,9 @@ def variable_at(function: Op, slot: Slot) -> Variable:
     )
 
 
-def first_contents(plan: Plan, make_up: DataMaker = made_up_bytes) -> dict[Slot, Array]:
+def first_contents(plan: Plan, make_up: DataMaker | None = None) -> dict[Slot, Array]:
     """The given buffers. One that is only expected starts with made-up numbers, in the expected shape."""
-    contents = dict(arrays_of(plan.buffers))
+    contents, make_up = dict(arrays_of(plan.buffers)), make_up or data_maker(plan.request.data)
     for slot, wanted in arrays_of(plan.expect).items():
         if (holder := plan.aliases.get(slot, slot)) not in contents:
             data = make_up(variable_at(plan.launch.function, holder), holder, 0, wanted.nbytes)
@@ -129,11 +129,9 @@ def refuse_open_push_constants(plan: Plan) -> None:
         )
 
 
-def with_made_up_buffers(
-    plan: Plan, after: Mapping[Slot, Array], make_up: DataMaker = made_up_bytes
-) -> dict[Slot, Array]:
+def with_made_up_buffers(plan: Plan, after: Mapping[Slot, Array]) -> dict[Slot, Array]:
     """Every buffer as a simulation began with it, given what it left. A made-up one has whole 16 bytes."""
-    function, contents = plan.launch.function, first_contents(plan, make_up)
+    function, contents, make_up = plan.launch.function, first_contents(plan), data_maker(plan.request.data)
     for slot in after.keys() & buffers_of(function).keys() - contents.keys() - plan.aliases.keys():
         data = make_up(variable_at(function, slot), slot, 0, rounded_up(after[slot].nbytes or 1, 16))
         contents[slot] = np.frombuffer(data.tobytes(), after[slot].dtype)

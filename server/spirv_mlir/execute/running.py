@@ -5,19 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spirv_mlir.execute.outcome import SIMULATOR, Outcome, made_up_note, placed
+from spirv_mlir.execute.not_a_number import not_a_number
+from spirv_mlir.execute.outcome import SIMULATOR, Outcome, made_up_note, placed, remarks
 from spirv_mlir.execute.preparing import prepare, refuse_open_push_constants
-from spirv_mlir.execute.simulating import Progress, Tracing, simulate
+from spirv_mlir.execute.search.covering import covering
+from spirv_mlir.execute.search.searching import Search
+from spirv_mlir.execute.simulating import Progress, Tracing, new_trace, simulate, traced
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.launch.assumptions import Assumptions
 from spirv_mlir.kernel.launch.comments import comments_in
 from spirv_mlir.kernel.launch.inputs import slot_called
 from spirv_mlir.kernel.launch.kernels import chosen_kernel
+from spirv_mlir.kernel.launch.replay import flags_of, naming, pinned
 from spirv_mlir.kernel.launch.request import Request
+from spirv_mlir.kernel.launch.resolver import Plan
 from spirv_mlir.kernel.limits import over_limits
 from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.wording import name_span
 from spirv_mlir.model.document import Document
 from spirv_mlir.simulator.batch import Observer
-from spirv_mlir.text.diagnostics import Report, Severity
+from spirv_mlir.text.diagnostics import Diagnostic, Report, Severity
+
+# Each diagnostic with the plan of a launch that shows it.
+Found = list[tuple[Diagnostic, Plan]]
 
 
 class Options(NamedTuple):
@@ -51,26 +61,70 @@ def run_kernel(document: Document, function: Op, request: Request, options: Opti
     for name in options.saved:
         slot_called(function, name)
     plan = prepare(document, function, request, options.folder)
-    if plan.expect or options.saved or options.wants_buffers or kind != SIMULATOR:
-        refuse_open_push_constants(plan)
-    outcome, found = (
-        Outcome([], plan.launch, notes=[*plan.notes], expectations=len(plan.expect)),
-        over_limits(plan.launch),
-    )
+    outcome = Outcome([], plan.launch, notes=[*plan.notes], expectations=len(plan.expect))
+    is_searched = not (plan.expect or options.saved or options.wants_buffers or kind != SIMULATOR)
+    if not is_searched:
+        plan = _one_launch(plan)
+    found: Found = [(each, plan) for each in over_limits(plan.launch)]
     try:
-        if kind == SIMULATOR:
-            found += simulate(plan, outcome, options.tracing, options.progress, options.observers)
+        if is_searched:
+            found += _search(document, plan, outcome, options)
+        elif kind == SIMULATOR:
+            own = simulate(plan, outcome, options.tracing, options.progress, options.observers)
+            found += [(each, plan) for each in (*own, *not_a_number(plan, outcome))]
         elif not found:
             from spirv_mlir.execute.on_device import run_on_driver
 
-            found += run_on_driver(document, plan, outcome, choice or None)
+            found += [(each, plan) for each in run_on_driver(document, plan, outcome, choice or None)]
     except Refusal as refusal:
         if not found:
             raise
         outcome.notes.append(f"nothing ran: {refusal}")
     outcome.notes += made_up_note(outcome.buffers, plan.launch)
-    outcome.reports = placed(document, function, found)
+    outcome.reports = placed(document, function, [each for each, _ in found])
+    outcome.unreached = remarks(function, _unreached(outcome))
+    for each, shown in found[::-1]:
+        asked = pinned(plan, shown.launch, shown.request.data or "").over(
+            naming(function, request, document.modules)
+        )
+        # Two subgroup sizes are compared, and that takes a launch of each.
+        is_compared = each.code == "subgroup-dependent"
+        asked = asked._replace(subgroup_size=None, launches=None) if is_compared else asked
+        asked = asked._replace(launches=1) if is_searched and not is_compared else asked
+        outcome.replays[each.code or "", function.range(each.span)] = flags_of(asked)
     return outcome
+
+
+def _unreached(outcome: Outcome) -> list[Diagnostic]:
+    places = (op for op in outcome.places if op not in outcome.reached)
+    return [Diagnostic(name_span(op), "no launch reached this", code="not-reached") for op in places]
+
+
+def _one_launch(plan: Plan) -> Plan:
+    refuse_open_push_constants(plan)
+    plan = covering(plan)
+    if not (assumptions := Assumptions(plan)).hold(plan.launch):
+        raise assumptions.refusal(plan.launch)
+    return plan
+
+
+def _search(document: Document, plan: Plan, outcome: Outcome, options: Options) -> Found:
+    """The outcome gets the values of a launch that met a hazard, or else of the one that reached most."""
+    search = Search(plan, options.progress)
+    found, run, bench = search.findings(), search.shown_run(), search.bench
+    shown = search.plan_of(run)
+    bench.play_of(run, options.observers).fill_in(outcome)
+    if options.tracing:
+        faults = (finding.witness for key, finding in run.trial.findings.items() if key in search.faults)
+        trace = new_trace(run.launch, options.tracing, next(faults, None))
+        outcome.trace = traced(shown, trace, options.progress, run.steps)
+    outcome.launches, outcome.places, outcome.reached = len(bench.runs), bench.places, bench.reached
+    outcome.guesses = flags_of(pinned(plan, run.launch, run.data))
+    outcome.needs = remarks(plan.launch.function, search.needs())
+    outcome.needs = [each for each in outcome.needs if not document.is_suppressed(each)]
+    outcome.notes += search.notes()
+    nans = not_a_number(shown, outcome) if run.trial.is_complete else []
+    return [*((each, search.plan_of(own)) for each, own in found), *((each, shown) for each in nans)]
 
 
 def run_document(document: Document, request: Request, options: Options) -> Outcome:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from sys import maxsize
 from time import perf_counter
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from spirv_mlir.execute.preparing import bindings_for, first_contents
 from spirv_mlir.kernel.findings import Invocation, Witness
 from spirv_mlir.kernel.launch.request import Triple, triple
 from spirv_mlir.kernel.launch.resolver import Launch, Plan
+from spirv_mlir.kernel.program.reach import checked_places, live_blocks
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.simulator.batch import Observer
+from spirv_mlir.simulator.memory.made_up import DataMaker, data_maker
 from spirv_mlir.simulator.observers.coverage import Coverage
 from spirv_mlir.simulator.observers.hazards import hazard_observers
 from spirv_mlir.simulator.observers.printing import Printed
@@ -24,7 +26,7 @@ from spirv_mlir.simulator.observers.writers import LastWriters
 from spirv_mlir.simulator.simulation import Simulation
 from spirv_mlir.text.diagnostics import Diagnostic
 
-# Told how many workgroups are done, how many there are, and the steps so far.
+# Told how many workgroups are done, or places reached by a search, how many there are, and the steps so far.
 Progress = Callable[[int, int, int], None]
 # The steps between two looks at whether a traced workgroup is done.
 _TRACED_STEPS = 4096
@@ -61,11 +63,19 @@ def simulation_of(
     observers: Sequence[Observer],
     sample: Sequence[int] | None = None,
     kept: frozenset[int] = frozenset(),
+    make_up: DataMaker | None = None,
 ) -> Simulation:
     """At its start, on new copies of the plan's buffers."""
-    bindings, max_steps = bindings_for(first_contents(plan)), plan.request.max_steps
+    make_up = make_up or data_maker(plan.request.data)
     return Simulation(
-        plan.launch, bindings, observers, aliases=plan.aliases, sample=sample, max_steps=max_steps, kept=kept
+        plan.launch,
+        bindings_for(first_contents(plan, make_up)),
+        observers,
+        aliases=plan.aliases,
+        make_up=make_up,
+        sample=sample,
+        max_steps=plan.request.max_steps,
+        kept=kept,
     )
 
 
@@ -73,11 +83,46 @@ def reporting(progress: Progress | None) -> Callable[[Simulation], None] | None:
     return progress and (lambda running: progress(running.groups_done, len(running.groups), running.clock))
 
 
-def _traced(plan: Plan, trace: Trace, progress: Progress | None) -> Trace:
-    """Plays the launch again, as far as the end of the traced workgroup."""
+class Play:
+    """A simulation that is watched for hazards, for its reach and for what it prints."""
+
+    def __init__(
+        self, plan: Plan, observers: Sequence[Observer] = (), make_up: DataMaker | None = None
+    ) -> None:
+        self.plan, self.coverage, self.printed, self.seconds = plan, Coverage(), Printed(), 0.0
+        watchers = [*hazard_observers(), self.coverage, self.printed, *observers]
+        self.simulation = simulation_of(plan, watchers, make_up=make_up)
+
+    def run(self, steps: int = maxsize, progress: Progress | None = None) -> None:
+        start = perf_counter()
+        self.simulation.run(steps, reporting(progress))
+        self.seconds += perf_counter() - start
+
+    def fill_in(self, outcome: Outcome) -> None:
+        """With the launch and what it left."""
+        host, plan = self.simulation.host, self.plan
+        outcome.launch, outcome.seconds = plan.launch, self.seconds
+        outcome.op_count, outcome.printed = self.coverage.op_count, self.printed.lines
+        outcome.buffers = results_of(plan, first_contents(plan), host.contents(), host.written_slots())
+        if self.simulation.has_stopped_early:
+            outcome.notes.append("the run stopped at the endless loop")
+
+
+def new_trace(launch: Launch, tracing: Tracing, witness: Witness | None = None) -> Trace:
+    """Of the invocation that was asked for, else the witness of a hazard, else the first."""
+    if witness and tracing.local is None:
+        return Trace(witness.invocation, keeps_order=tracing.keeps_order)
+    invocation = invocation_at(launch, tracing.local or (0, 0, 0), tracing.group)
+    return Trace(invocation, keeps_order=tracing.keeps_order)
+
+
+def traced(plan: Plan, trace: Trace, progress: Progress | None, steps: int = maxsize) -> Trace:
+    """Plays the launch again, as far as the end of the traced workgroup, or for that many steps."""
     simulation = simulation_of(plan, [trace])
     while not simulation.is_done and simulation.groups_done <= trace.invocation.group:
-        simulation.run(_TRACED_STEPS, reporting(progress))
+        if simulation.clock >= steps:
+            break
+        simulation.run(min(_TRACED_STEPS, steps - simulation.clock), reporting(progress))
     return trace
 
 
@@ -103,26 +148,18 @@ def simulate(
     observers: Sequence[Observer] = (),
 ) -> list[Diagnostic]:
     """Fills in the outcome of the plan's launch, and gives the hazards and the unmet expectations."""
-    launch, coverage, printed = plan.launch, Coverage(), Printed()
-    new_trace = partial(Trace, keeps_order=bool(tracing and tracing.keeps_order))
-    trace = tracing and new_trace(invocation_at(launch, tracing.local or (0, 0, 0), tracing.group))
-    simulation = simulation_of(
-        plan, [*hazard_observers(), coverage, printed, *filter(None, [trace]), *observers]
-    )
-    start = perf_counter()
-    simulation.run(progress=reporting(progress))
-    outcome.seconds, outcome.op_count, outcome.printed = (
-        perf_counter() - start,
-        coverage.op_count,
-        printed.lines,
-    )
+    launch = plan.launch
+    trace = tracing and new_trace(launch, tracing)
+    play = Play(plan, [*filter(None, [trace]), *observers])
+    play.run(progress=progress)
+    simulation = play.simulation
     first = next(iter(simulation.findings), None)
     if tracing and tracing.local is None and first and any(first.witness.invocation):
-        trace = _traced(plan, new_trace(first.witness.invocation), progress)
-    host, outcome.trace = simulation.host, trace
-    outcome.buffers = results_of(plan, first_contents(plan), host.contents(), host.written_slots())
+        trace = traced(plan, new_trace(launch, tracing, first.witness), progress)
+    play.fill_in(outcome)
+    outcome.trace, outcome.launches = trace, 1
+    outcome.places, outcome.reached = checked_places(live_blocks(simulation.program)), play.coverage.ops
     found = worded_findings(simulation.findings, launch)
     if simulation.has_stopped_early:
-        outcome.notes.append("the run stopped at the endless loop")
         return found + unchecked(plan, "the run stopped at an endless loop")
     return found + unmet_expectations(plan, outcome, _last_writer(plan, progress))

@@ -20,11 +20,14 @@ from spirv_mlir.kernel.influences import (
     influences_in,
 )
 from spirv_mlir.kernel.launch.assumptions import Assumptions
+from spirv_mlir.kernel.launch.inputs import Parameter
 from spirv_mlir.kernel.launch.resolver import Launch, Plan
 from spirv_mlir.kernel.launch.values import Knob, changed_knobs
 
 # A smaller workgroup hides a missing barrier, and so excuses none.
 _LEAST_LIKELY_WORKGROUP = 32
+# By a part of an op's name, the first of the operands that can make its result undefined.
+_OFFENDING_OPERANDS = {"Shift": -1, "Shuffle": -1, "Broadcast": -1, "Rotate": -1, "BitField": -2, "Clamp": -2}
 
 
 class Trial(NamedTuple):
@@ -88,9 +91,11 @@ def suspects_of(finding: Finding, launch: Launch) -> Sources:
     if isinstance(finding, found.Race):
         return influences.of_address(op) | influences.of_address(finding.earlier.op)
     if isinstance(finding, found.Undefined):
-        # Of a shift, a division or a dynamic index, only the last operand offends.
-        is_last = finding.is_bad_index or any(each in op.name for each in (".Shift", ".UDiv", ".UMod"))
-        return influences.of_operands(op, slice(-1 if is_last else 0, None))
+        if "Group" in op.name and not any(word in op.name for word in _OFFENDING_OPERANDS):
+            return frozenset()
+        is_divisor = finding.sink is None and any(each in op.name for each in ("Div", "Mod", "Rem"))
+        first = next((n for word, n in _OFFENDING_OPERANDS.items() if word in op.name), 0)
+        return influences.of_operands(op, slice(-1 if finding.is_bad_index or is_divisor else first, None))
     if isinstance(finding, found.Endless):
         return influences.of_operands(finding.test) if finding.test else frozenset()
     return (
@@ -137,7 +142,8 @@ class _Case:
     def pairs(self, sparing: Sequence[Trial]) -> list[tuple[list[Knob], Trial, Trial]]:
         """Each with what differs. The most alike come first, and then those that differ in a suspect."""
         pairs = [(differences(self.plan, a, b), a, b) for a in self.showing for b in sparing]
-        return sorted(pairs, key=lambda each: (len(each[0]), not self.suspects.issuperset(each[0])))
+        telling = {each for each in self.suspects if isinstance(each, Parameter)}
+        return sorted(pairs, key=lambda each: (len(each[0]), not telling.issuperset(each[0])))
 
     def host(self, sparing: Sequence[Trial]) -> Blame:
         _, shown, spared = self.pairs(sparing)[0]

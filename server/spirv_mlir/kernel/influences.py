@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from spirv_mlir.analysis.bindings import Slot, held_type
-from spirv_mlir.analysis.specialization import Specialization
+from spirv_mlir.analysis.specialization import Specialization, symbol_integer
 from spirv_mlir.ir import types as t
-from spirv_mlir.ir.attributes import StringAttr
+from spirv_mlir.ir.attributes import StringAttr, SymbolRefAttr
 from spirv_mlir.ir.constants import constant_integer, integer_of
-from spirv_mlir.ir.graphs import depth_first
+from spirv_mlir.ir.graphs import depth_first, reachable
 from spirv_mlir.ir.layout import layout_of
 from spirv_mlir.ir.loose_attributes import integers
 from spirv_mlir.ir.ops import Op
@@ -20,7 +20,7 @@ from spirv_mlir.ir.queries import function_query
 from spirv_mlir.kernel.launch.inputs import Parameter, parameters_of
 from spirv_mlir.kernel.names import Variable
 from spirv_mlir.kernel.program import Block, Instruction, Kind, Program, program_of
-from spirv_mlir.kernel.rules import BUFFER_STORAGE
+from spirv_mlir.kernel.rules import BUFFER_STORAGE, required_scope
 
 
 class Data(NamedTuple):
@@ -43,6 +43,9 @@ Sources = frozenset[Source]
 
 _NONE: Sources = frozenset()
 _COPIES = ("spirv.OpCopyLogical", "spirv.OpCopyObject", "spirv.Load", "spirv.mlir.addressof")
+_COMPARING = ("Equal", "Than")
+# Ops whose constant operand is a size at which a kernel's behaviour may change.
+_BOUNDING = (*_COMPARING, "Min", "Max", "Clamp", "Div", "Mod", "Rem")
 _GROUP_BUILT_INS = ("WorkgroupId", "GlobalInvocationId", "GlobalLinearId", "NumWorkgroups", "GlobalSize")
 
 
@@ -108,6 +111,8 @@ class Influences:
         elif operands and operands[0] in self._parts and (path := _path_after(each)) is not None:
             root, before = self._parts[operands[0]]
             self._parts[result] = root, (*before, *path)
+        elif each.form.name == "spirv.CompositeConstruct" and (whole := self._rebuilt(operands)):
+            self._parts[result] = whole
         elif kind is Kind.STORE and operands[1] in self._parts and self._is_set_once(operands[0]):
             self._parts[operands[0]] = self._parts[operands[1]]
         if result in self._parts:
@@ -121,6 +126,12 @@ class Influences:
             self._flow(operands, -result)
         else:
             self._add_computation(each)
+
+    def _rebuilt(self, registers: Sequence[int]) -> tuple[Instruction, tuple[int | None, ...]] | None:
+        """The struct whose members these are, in order. glslang copies one so."""
+        root, path = self._parts.get(registers[0], (None, ())) if registers else (None, ())
+        is_whole = all(self._parts.get(each) == (root, (*path[:-1], n)) for n, each in enumerate(registers))
+        return (root, path[:-1]) if root and is_whole else None
 
     def _is_set_once(self, pointer: int) -> bool:
         """A copy of a block of parameters, as a call makes one, keeps its members apart."""
@@ -219,6 +230,68 @@ class Influences:
 
     def of_exit(self, block: Block) -> Sources:
         return self._sources.get(block.selector, _NONE) if block.selector else _NONE
+
+    @cached_property
+    def _feeders(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for source, users in self._users.items():
+            for user in filter(None, users):
+                found.setdefault(user, []).append(source)
+        return found
+
+    def feeding(self, registers: Iterable[int]) -> list[Instruction]:
+        """The instructions that these registers are computed by, nearest first."""
+        makers = self.program.makers
+        return [
+            makers[each]
+            for each in reachable(registers, lambda n: self._feeders.get(n, ()))
+            if each in makers
+        ]
+
+    @cached_property
+    def comparisons(self) -> frozenset[Instruction]:
+        named = (each for each in self.program.instructions if any(m in each.form.name for m in _COMPARING))
+        return frozenset(each for each in named if each.kind is Kind.COMPUTE and len(each.operands) == 2)
+
+    @cached_property
+    def subgroup_ops(self) -> list[Instruction]:
+        """Those that cross lanes, need a whole subgroup, or load a built-in that speaks of subgroups."""
+        return [
+            each
+            for each in self.program.instructions
+            if each.kind is Kind.CROSS_LANES
+            or required_scope(each.form) == "Subgroup"
+            or (
+                each.kind is Kind.LOAD
+                and each.result in self._parts
+                and SUBGROUP_SIZE in self.of([each.result])
+            )
+        ]
+
+    def integers_in(self, instructions: Iterable[Instruction], spec: Specialization) -> list[int]:
+        """The distinct values of the integer constants among them."""
+        found: list[int | None] = []
+        for each in instructions:
+            if each.kind is Kind.CONSTANT and isinstance(each.form.result_types[0], t.IntegerType):
+                reference = each.form.get("spec_const", SymbolRefAttr)
+                found.append(
+                    symbol_integer(each.op, reference, spec)
+                    if reference
+                    else constant_integer(each.op.results[0])
+                )
+        return [each for each in dict.fromkeys(found) if each is not None]
+
+    @cached_property
+    def _bounding(self) -> list[tuple[Instruction, Sources]]:
+        named = (each for each in self.program.instructions if any(m in each.form.name for m in _BOUNDING))
+        return [(each, self.of(each.operands)) for each in named]
+
+    def integers_met_by(self, source: Source, spec: Specialization) -> list[int]:
+        """The constants that numbers from a source are compared with, limited to or divided by."""
+        registers = [
+            register for each, sources in self._bounding if source in sources for register in each.operands
+        ]
+        return self.integers_in(filter(None, map(self.program.makers.get, registers)), spec)
 
 
 @function_query

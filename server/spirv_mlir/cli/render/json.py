@@ -6,17 +6,19 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from spirv_mlir.api.results import Diagnostic, RelatedPlace, diagnostics_of
+from spirv_mlir.api.results import Diagnostic, Need, RelatedPlace, Unreached, diagnostics_of
 from spirv_mlir.text.diagnostics import Report
 
 
-def _plain(place: Diagnostic | RelatedPlace) -> dict[str, Any]:
-    return {**place._asdict(), "source": place.source and place.source._asdict()}
+def plain(place: Diagnostic | RelatedPlace | Need | Unreached) -> dict[str, Any]:
+    entry = {**place._asdict(), "source": place.source and place.source._asdict()}
+    entry.pop("replay", None)
+    return entry
 
 
 def entries(path: str, reports: Iterable[Report]) -> list[dict[str, Any]]:
     return [
-        {**_plain(found), "related": [*map(_plain, found.related)]} for found in diagnostics_of(path, reports)
+        {**plain(found), "related": [*map(plain, found.related)]} for found in diagnostics_of(path, reports)
     ]
 
 

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 from spirv_mlir.kernel.launch.arrays import Given, parse_spelling
 from spirv_mlir.kernel.launch.conditions import Condition, parse_condition
 from spirv_mlir.kernel.refusal import Refusal
-from spirv_mlir.text.wording import shortened
+from spirv_mlir.text.wording import listed, shortened
 
 Parsed = TypeVar("Parsed")
 Triple = tuple[int, int, int]
+# Of the numbers in buffers that nobody gave. `simulator/memory/made_up.py` makes them.
+DATA_KINDS = ("mixed", "signed", "iota", "zeros", "wide", "positive")
 # An array's spelling starts with its shape or its type, and never with a name.
 _ARRAY_START = re.compile(r"\s*(@|\d|([su]?i\d+|b?f\d\d)\s*(=|$))", re.I)
 
@@ -40,6 +42,9 @@ class Request(NamedTuple):
     max_steps: int | None = None
     # By their texts.
     assume: Mapping[str, Condition] = {}
+    # One of `DATA_KINDS`.
+    data: str | None = None
+    launches: int | None = None
 
     def over(self, defaults: Request) -> Request:
         if self.push_arrays:
@@ -76,6 +81,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         ("expect", "SLOT=ARRAY", "what a buffer must hold in the end"),
     ):
         flag(f"--{name}", action="append", default=[], metavar=metavar, help=text)
+    flag("--data", metavar="|".join(DATA_KINDS), help="the numbers in the buffers that are not given")
+    flag("--launches", metavar="N", help="how many launches a search may try")
     flag("--rtol", metavar="X", help="the relative tolerance of --expect")
     flag("--atol", metavar="X", help="the absolute tolerance of --expect")
     flag(
@@ -116,6 +123,12 @@ def _tolerance(text: str) -> float:
     except ValueError:
         pass
     raise Refusal("write a number from 0 up")
+
+
+def _data_kind(text: str) -> str:
+    if text.strip().lower() not in DATA_KINDS:
+        raise Refusal(f"write {listed(f'`{each}`' for each in DATA_KINDS)}")
+    return text.strip().lower()
 
 
 def _assignments(text: str) -> list[tuple[str, str]]:
@@ -164,4 +177,6 @@ def request_of(options: argparse.Namespace, folder: str = "") -> Request:
         one("atol", _tolerance),
         one("max-steps", whole_number),
         {text: read_flag("assume", text, parse_condition) for text in options.assume},
+        one("data", _data_kind),
+        one("launches", whole_number),
     )

@@ -1,8 +1,9 @@
-"""Numbers for the buffers that nobody gave: small, positive, and the same in every run."""
+"""Numbers for the buffers that nobody gave: of a few kinds, and the same in every run."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,21 @@ def scalars_in(type_: t.Type, rules: Rules, first: int, end: int) -> Iterator[tu
             yield type_, starts[(starts >= first) & (starts < end)]
 
 
-def small_positive_numbers(scalar: t.Type, hashes: Array) -> Array:
-    """Integers from 1 to 7, and floats from 1/8 to 7/8."""
-    numbers: Array = hashes % 7 + 1
-    return numbers / 8 if isinstance(scalar, t.FloatType) else numbers
+def _integers(kind: str, hashes: Array, indices: Array) -> Array:
+    if kind == "wide":
+        bits: Array = hashes * np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> 32
+        return bits
+    low, count = {"positive": (1, 7), "mixed": (0, 8), "signed": (-8, 16), "zeros": (0, 1)}.get(kind, (0, 0))
+    return (hashes % count).astype(np.int64) + low if count else indices
+
+
+def _floats(kind: str, hashes: Array, indices: Array) -> Array:
+    """Multiples of a power of two, so that short sums are exact in any order."""
+    if kind in ("positive", "zeros", "iota"):
+        return _integers(kind, hashes, indices % 2048) / (8 if kind == "positive" else 1)
+    numbers: Array = ((hashes % 65).astype(np.int64) - 32) * (hashes // 65 % 8 > 0)
+    return numbers * {"mixed": 1 / 16, "signed": 1 / 4, "wide": 4.0}[kind]
 
 
 def made_up_bytes(
@@ -50,9 +62,8 @@ def made_up_bytes(
     slot: Slot,
     first: int,
     end: int,
-    numbers: Callable[[t.Type, Array], Array] = small_positive_numbers,
+    kind: str = "positive",
 ) -> Array:
-    """`numbers` makes scalars of a type from 16-bit hashes of their places."""
     data = np.zeros(end - first + 2 * _WIDEST_SCALAR, np.uint8)
     for start in range(first - _WIDEST_SCALAR, end, _PIECE_BYTES):
         for scalar, offsets in scalars_in(
@@ -62,10 +73,17 @@ def made_up_bytes(
                 seed = np.uint32((slot[0] * 7919 + slot[1] * 40503) % 2**32)
                 mixed = (offsets.astype(np.uint32) + seed) * np.uint32(2654435761)
                 hashes = (mixed ^ mixed >> 15) * np.uint32(2246822519) >> 16
-                bits = to_bits(numbers(scalar, hashes).astype(dtype_of(scalar)), scalar)
+                make = _floats if isinstance(scalar, t.FloatType) else _integers
+                numbers = make(kind, hashes.astype(np.uint64), offsets // max(scalar.width // 8, 1))
+                bits = to_bits(numbers.astype(dtype_of(scalar)), scalar)
                 for byte, column in enumerate(bits.view(np.uint8).reshape(-1, bits.itemsize).T):
                     data[offsets + (byte + _WIDEST_SCALAR - first)] = column
     return data[_WIDEST_SCALAR:-_WIDEST_SCALAR]
+
+
+def data_maker(kind: str | None) -> DataMaker:
+    """`kind` is one that `--data` takes."""
+    return partial(made_up_bytes, kind=kind) if kind else made_up_bytes
 
 
 def sole_scalar(variable: Variable) -> t.Type | None:
