@@ -287,3 +287,24 @@ def test_sigterm_leaves_no_folder_and_no_compiler_behind(model, tmp_path):
     assert not any(scratch.iterdir()) and not (tmp_path / "prepared").exists()
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_a_softmax_that_iree_gave_one_invocation_is_shared_out(tmp_path):
+    device()
+    row = "tensor<1x100xf32>"
+    source = f"""func.func @main(%x: {row}) -> {row} {{
+      %empty = tensor.empty() : {row}
+      %y = linalg.softmax dimension(1) ins(%x : {row}) outs(%empty : {row}) -> {row}
+      return %y : {row}
+    }}"""
+    (path := tmp_path / "model.mlir").write_text(text := configured(source=source, gpu="llvmpipe"))
+    result = cli("tune", path, "--budget", 2, env=with_iree())
+    assert "timed 2 of 2" in result.stdout and "SubgroupReduce" in result.stdout, (
+        result.stdout + result.stderr
+    )
+    (kernel,) = configured_kernels(analyse(text))
+    best = ranked(kernel)[0][1]
+    (spec := tmp_path / "spec.mlir").write_text(kernel_spec(kernel, best))
+    flag = f"--iree-codegen-transform-dialect-library={spec}"
+    for tuned in (configured(flag, source=source, gpu="llvmpipe"), with_candidates(text, [(kernel, best)])):
+        assert (configured_kernels(analyse(tuned))[0].own, tuned.count("lowering_config =")) == (best, 3)

@@ -50,6 +50,8 @@ def test_the_model_prefers_reuse_and_even_copies():
 
     assert guess(64, 64, 16, 16, 8) < guess(16, 64, 16, 16, 4)
     assert 2 * guess(64, 128, 16, 32, 8) < guess(64, 128, 4, 32, 8)
+    # A row of 24 vectors is no whole share of 256 invocations.
+    assert 2 * guess(64, 128, 32, 32, 8) < guess(64, 96, 32, 8, 32)
 
 
 def test_picks_never_repeat_and_end_with_the_space():
@@ -213,3 +215,11 @@ def test_the_budget_goes_where_the_time_is(capacities, expected):
 def test_sixteen_bit_brain_floats_are_filled_with_numbers():
     inputs = inputs_of(kernel_in(dump().replace("f16", "bf16")), [])
     assert set(inputs.tensors[0].numbers(made_up_buffers(inputs)).flat) == {-0.125, 0, 0.125}
+
+
+def test_some_picks_stay_near_the_file_s_own_though_the_model_prefers_others():
+    config, costs = space()
+    own = candidate_with(config, config.sizes)
+    disliked = [(1.3 * costs[0][0] if c.tile_sizes == own.tile_sizes else guess, c) for guess, c in costs]
+    picked = Search(config, sorted(disliked, key=lambda pair: pair[0])).pick(2)
+    assert [each.tile_sizes == own.tile_sizes for each in picked] == [False, True]

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from spirv_mlir.analysis.iree import is_configured
 from spirv_mlir.analysis.iree.aliases import confine_to_owners
 from spirv_mlir.analysis.iree.config import AXES, DEPTH, REDUCE, STORE_STAGE, KernelConfig, Sizes
 from spirv_mlir.analysis.iree.editing import confined_edits, launch_edits, steps_for
 from spirv_mlir.analysis.iree.usage import promoted_memory
+from spirv_mlir.ir.ops import Op
 from spirv_mlir.text.diagnostics import Edit
 from spirv_mlir.text.positions import TextEdit
 from spirv_mlir.text.statement import Span
 
 Rows = list[list[int]]
+_BEFORE_REGION = re.compile(r"\)()\s*\{\s*$")
 _LAYOUT = re.compile(r"layout\(((?:#hal.pipeline.layout)?<[^()]*ReadOnly[^()]*>)\)")
 
 
@@ -73,19 +76,41 @@ def candidate_edits(
         changes = {slot: size for slot, size in candidate.sizes.items() if config.sizes.get(slot) != size}
         edits = confined_edits(config, dispatch, steps_for(config, changes), new_aliases)
     else:
-        tiles = (Edit(each.tiles_span, str(tiles_for(each, candidate))) for each in dispatch)
+        tiles = (Edit(each.tiles_span, str(tiles_for(each.op, config, candidate))) for each in dispatch)
         launch = launch_edits(config, candidate.pipeline, candidate.workgroup_size)
         owners = {config.launch.holder, *(each.op for each in dispatch)}
         edits = confine_to_owners(dict.fromkeys([*tiles, *launch]), owners, config.op.piece, new_aliases)
+        edits += _added_configs(config, candidate) if candidate.pipeline == REDUCE else []
         edits += writable_layouts(config) if candidate.has_writable_inputs else []
     return [TextEdit(config.op.range(span), text) for span, text in edits]
 
 
-def tiles_for(config: KernelConfig, candidate: Candidate) -> Rows:
+def tiles_for(op: Op, root: KernelConfig, candidate: Candidate) -> Rows:
     """What one op of the dispatch gets. Under `SubgroupReduce`, only the root has a workgroup level."""
-    if candidate.pipeline == REDUCE and config.levels and not config.levels[0].length:
+    if candidate.pipeline == REDUCE and op is not root.op:
         return [[], *candidate.tile_sizes[1:]]
     return candidate.tile_sizes
+
+
+def lowering_config(tiles: Rows) -> str:
+    return f"#iree_codegen.lowering_config<tile_sizes = {tiles}>"
+
+
+def unconfigured_generics(config: KernelConfig) -> list[Op]:
+    """The ops of the dispatch that `SubgroupReduce` wants a configuration on, and that have none."""
+    ops = config.op.function.walk() if config.op.function else ()
+    return [op for op in ops if op.name == "linalg.generic" and not is_configured(op.form)]
+
+
+def takes_attributes(generic: Op) -> bool:
+    return _BEFORE_REGION.search(generic.shape) is not None
+
+
+def _added_configs(config: KernelConfig, candidate: Candidate) -> Iterator[Edit]:
+    for op in unconfigured_generics(config):
+        if place := _BEFORE_REGION.search(op.shape):
+            text = f" attrs = {{lowering_config = {lowering_config(tiles_for(op, config, candidate))}}}"
+            yield Edit(Span(*place.span(1), op), text)
 
 
 def writable_layouts(config: KernelConfig) -> list[Edit]:

@@ -11,9 +11,16 @@ from itertools import pairwise, product
 from math import gcd, prod
 from typing import NamedTuple
 
-from spirv_mlir.analysis.iree.candidates import Candidate, Rows, candidate_with, writable_layouts
+from spirv_mlir.analysis.iree.candidates import (
+    Candidate,
+    Rows,
+    candidate_with,
+    takes_attributes,
+    unconfigured_generics,
+    writable_layouts,
+)
 from spirv_mlir.analysis.iree.config import DISTRIBUTE, REDUCE, VECTORIZE, KernelConfig
-from spirv_mlir.analysis.iree.workload import CONVOLUTION
+from spirv_mlir.analysis.iree.workload import CONVOLUTION, OTHER
 from spirv_mlir.ir.layout import size_of
 
 _MOST_INVOCATIONS, _MOST_RESULTS = 512, 64
@@ -67,7 +74,9 @@ def tiled_space(config: KernelConfig, pipeline: str) -> Iterator[Candidate]:
         if least <= prod(workgroup) <= most and prod(split.tile for split in choice) <= _MOST_RESULTS:
             tiles = dict(zip(loops, choice))
             if _count_fits(config, tiles):
-                for step in steps:
+                # Where an invocation has one result, `BaseDistribute` gains nothing from cutting up its sum.
+                is_plain = pipeline == DISTRIBUTE and all(split.tile == 1 for split in choice)
+                for step in [0] if is_plain else steps:
                     rows = _rows(config, pipeline, tiles, step)
                     yield Candidate(pipeline, rows, workgroup, has_writable_inputs=has_writable_inputs)
 
@@ -128,8 +137,7 @@ def _rows(config: KernelConfig, pipeline: str, tiles: dict[int, _Split], step: i
         [prod(tiles[loop]) if loop in tiles else size for loop, size in enumerate(outer)],
         [tiles[loop].tile if loop in tiles else min(size, 1) for loop, size in enumerate(outer)],
     ]
-    # Where an invocation has one result, `BaseDistribute` gains nothing from cutting up its sum.
-    if step and (pipeline != DISTRIBUTE or max(rows[1]) > 1):
+    if step:
         *others, last = workload.reductions
         loops = range(max(last, *workload.parallel) + 1)
         rows.append([step if loop == last else int(loop in others) for loop in loops])
@@ -138,18 +146,40 @@ def _rows(config: KernelConfig, pipeline: str, tiles: dict[int, _Split], step: i
     return rows
 
 
+def can_share_reduction(config: KernelConfig) -> bool:
+    """Whether `SubgroupReduce` could take a dispatch that IREE gave one invocation for each result."""
+    workload, function = config.workload, config.op.function
+    if config.op.name != "linalg.generic" or not function or workload.reductions != [len(workload.parallel)]:
+        return False
+    return (
+        (workload.kind == OTHER or config.pipeline == DISTRIBUTE)
+        and not any(None in indices for indices in workload.maps)
+        and (workload.size(workload.reductions[0]) or 0) >= (config.subgroup_size or _USUAL_SUBGROUP_SIZE)
+        and _count_fits(config, {})
+        and all(takes_attributes(op) for op in unconfigured_generics(config))
+    )
+
+
 def reduction_space(config: KernelConfig) -> Iterator[Candidate]:
     """For `SubgroupReduce`. One subgroup adds up the others' sums, so each must have a lane in it."""
     workload, target = config.workload, config.target
     lanes = config.subgroup_size or _USUAL_SUBGROUP_SIZE
     most = min((target and target.max_invocations) or _LEAST_WORKGROUP_SIZE[0], lanes * lanes)
     vector = _VECTOR_BYTES // (size_of(workload.elements[-1]) or 4)
-    first_level = candidate_with(config, config.sizes).tile_sizes[0]
+    own = candidate_with(config, config.sizes)
+    first_level = own.tile_sizes[0] if own.pipeline == REDUCE else [1] * len(workload.parallel)
     depth = prod(workload.size(loop) or 0 for loop in workload.reductions)
-    counts = [count for count in range(lanes, most + 1, lanes) if depth or count in _POWERS_OF_TWO]
-    for invocations, width in product(counts, _POWERS_OF_TWO):
-        is_whole = invocations * width == depth and width <= _MOST_VECTORS * vector
-        if (width <= vector or is_whole) and (tiles := _reduction_tiles(config, invocations, width)):
+    # IREE masks the lanes that lie past the end.
+    is_masked = len(workload.reductions) == 1 and (not depth or depth % lanes != 0)
+    for invocations, width in product(range(lanes, most + 1, lanes), _POWERS_OF_TWO):
+        step = invocations * width
+        if is_masked:
+            is_wanted = invocations in _POWERS_OF_TWO and width <= vector and (not depth or step < depth)
+            tiles = [*[0] * workload.reductions[0], step] if is_wanted else None
+        else:
+            is_wanted = width <= vector or (step == depth and width <= _MOST_VECTORS * vector)
+            tiles = _reduction_tiles(config, invocations, width) if is_wanted else None
+        if tiles:
             yield Candidate(REDUCE, [first_level, tiles], [invocations, 1, 1])
 
 
@@ -159,8 +189,6 @@ def _reduction_tiles(config: KernelConfig, invocations: int, width: int) -> list
     tiles = [0] * (workload.reductions[-1] + 1)
     for loop in reversed(workload.reductions):
         extent = workload.size(loop)
-        if extent is None and len(workload.reductions) == 1:
-            return [*tiles[:-1], invocations * width]
         if not extent or extent % width:
             return None
         share = gcd(invocations, extent // width)

@@ -17,7 +17,12 @@ from spirv_mlir.analysis.iree.config import (
     KernelConfig,
     main_configs,
 )
-from spirv_mlir.analysis.iree.loop_space import is_vectorized, reduction_space, tiled_space
+from spirv_mlir.analysis.iree.loop_space import (
+    can_share_reduction,
+    is_vectorized,
+    reduction_space,
+    tiled_space,
+)
 from spirv_mlir.analysis.iree.matmul_space import matmul_space
 from spirv_mlir.analysis.iree.spellings import Unreadable, config_of, dispatches
 from spirv_mlir.analysis.iree.workload import OTHER
@@ -59,8 +64,10 @@ class Kernel(NamedTuple):
         if config.pipeline == REDUCE:
             is_readable = rows and config.workload.reductions
             return "" if is_readable else f"the loops of its `{config.op.name}` cannot be read"
+        if can_share_reduction(config):
+            return ""
         if not rows or not any(rows[0]):
-            return "it has no parallel loop, so IREE gives all of it to one invocation"
+            return "it has no parallel loop, and no reduction that a subgroup could share"
         if len(rows) == 1:
             return f"IREE gives `{config.op.name}` a tiling of its own, with no level for invocations"
         return ""
@@ -82,10 +89,14 @@ class Kernel(NamedTuple):
         return list(chain.from_iterable(spaces))
 
     def _pipelines(self) -> list[str]:
-        """IREE's choice, and `BaseVectorize` for a matmul or a convolution that it can turn into vectors."""
-        config = self.config
-        can_vectorize = config.workload.kind != OTHER and is_vectorized(config, VECTORIZE)
-        return list(dict.fromkeys([config.pipeline, *([VECTORIZE] if can_vectorize else [])]))
+        """IREE's choice, and those that may suit the op better."""
+        config, rows = self.config, self.own.tile_sizes
+        offers = (
+            (config.pipeline, config.pipeline == REDUCE or (rows and any(rows[0]))),
+            (VECTORIZE, config.workload.kind != OTHER and is_vectorized(config, VECTORIZE)),
+            (REDUCE, can_share_reduction(config)),
+        )
+        return list(dict.fromkeys(pipeline for pipeline, is_offered in offers if is_offered))
 
 
 def configured_kernels(document: Document) -> list[Kernel]:

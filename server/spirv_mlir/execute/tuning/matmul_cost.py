@@ -57,7 +57,7 @@ def _work(config: KernelConfig, candidate: Candidate, tiles: _Tiles) -> float:
         factor *= max(results * k / _UNROLLED, 1) ** 0.25
     if not candidate.memory:
         return factor * (arithmetic + 2 * _BUFFER_BYTE * own_bytes)
-    if any(rows * k * width % (invocations * _VECTOR_BYTES) for rows in (m, n)):
+    if not _copies_evenly(config, tiles, invocations, width):
         factor *= _UNEVEN_COPY
     factor *= _STAGE ** (max(sizes.get(DEPTH, 1), 1) - 1)
     if config.pipeline != COOPERATIVE and sizes.get(STORE_STAGE) == 0:
@@ -65,6 +65,17 @@ def _work(config: KernelConfig, candidate: Candidate, tiles: _Tiles) -> float:
     shared_bytes = width * (1 / m + 1 / n) * sqrt(max(_LINE_BYTES / (k * width), 1))
     loads = _BUFFER_BYTE * shared_bytes + _WORKGROUP_BYTE * own_bytes
     return factor * (arithmetic + loads + _BARRIER / (results * k))
+
+
+def _copies_evenly(config: KernelConfig, tiles: _Tiles, invocations: int, width: int) -> bool:
+    """IREE copies in vectors only if the invocations cover whole rows, or one row in whole rounds."""
+    workload = config.workload
+    for indices, other in zip(workload.maps, (tiles.m, tiles.n)):
+        row, rows = (tiles.k, other) if indices[-1] == workload.roles["K"] else (other, tiles.k)
+        vectors, rest = divmod(row * width, _VECTOR_BYTES)
+        if rest or (vectors % invocations and (invocations % vectors or rows * vectors % invocations)):
+            return False
+    return True
 
 
 def _waste(config: KernelConfig, candidate: Candidate, tiles: _Tiles) -> float:

@@ -7,12 +7,15 @@ from math import log
 
 import numpy as np
 
-from spirv_mlir.analysis.iree.candidates import Candidate
+from spirv_mlir.analysis.iree.candidates import Candidate, candidate_with
 from spirv_mlir.analysis.iree.config import KernelConfig
 from spirv_mlir.execute.tuning.model import coordinates
 
 # The model is not so wrong that the best lies further down its list.
 POOL = 1500
+# IREE's choice knows what the model does not, so one pick in so many stays near it. It may be one of the
+# nearest few, wherever the model puts those. Each doubling away counts as this, in the logarithm of time.
+_NEIGHBOUR_TURN, _NEIGHBOURS, _PULL = 3, 100, 0.4
 # In the logarithm of time: how far off the model usually is, and what neighbours do not explain.
 _MODEL_ERROR, _NOISE = 0.18, 0.05
 # In doublings of a size: how far one measurement speaks for others.
@@ -27,9 +30,13 @@ class Search:
     """With no measurements it still spreads its picks, since each lowers the doubt about its neighbours."""
 
     def __init__(self, config: KernelConfig, ranked: Sequence[tuple[float, Candidate]]) -> None:
-        self._pool = [candidate for _, candidate in ranked[:POOL]]
-        self._guesses = np.log([cost for cost, _ in ranked[:POOL]])
-        self._places = np.array([coordinates(config, candidate) for candidate in self._pool]) / _REACH
+        own = coordinates(config, candidate_with(config, config.sizes))
+        places = np.array([coordinates(config, candidate) for _, candidate in ranked]).reshape(-1, len(own))
+        distances = np.linalg.norm(places - own, axis=1)
+        kept = sorted({*range(min(POOL, len(ranked))), *distances.argsort(kind="stable")[:_NEIGHBOURS]})
+        self._pool = [ranked[index][1] for index in kept]
+        self._guesses = np.log([ranked[index][0] for index in kept])
+        self._places, self._from_own = places[kept] / _REACH, distances[kept]
         self._picked: list[int] = []
         self._errors: dict[int, float | None] = {}
 
@@ -42,6 +49,8 @@ class Search:
         expected = self._expected() if count else self._guesses
         for _ in range(count):
             hope = expected - _CURIOSITY * self._doubt()
+            if len(self._picked) % _NEIGHBOUR_TURN == 1:
+                hope += _PULL * self._from_own
             hope[self._picked] = np.inf
             self._picked.append(int(hope.argmin()))
         return [self._pool[index] for index in self._picked[len(self._picked) - count :]]

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from spirv_mlir.analysis.iree.candidates import Candidate, tiles_for, writable_layouts
+from spirv_mlir.analysis.iree.candidates import (
+    Candidate,
+    lowering_config,
+    tiles_for,
+    unconfigured_generics,
+    writable_layouts,
+)
+from spirv_mlir.analysis.iree.config import REDUCE
 from spirv_mlir.analysis.iree.space import Kernel
 from spirv_mlir.analysis.iree.workload import CONTRACTION, OTHER
 from spirv_mlir.ir.attributes import StringAttr
@@ -50,7 +57,8 @@ module @tuned attributes {{
 def kernel_spec(kernel: Kernel, candidate: Candidate) -> str:
     """A matmul or a convolution is known by its operands, and so in any model. Other kernels go by name."""
     config = kernel.config
-    is_one_op = config.is_matmul or (len(kernel.dispatch) == 1 and not candidate.has_writable_inputs)
+    needs_others = len(kernel.dispatch) > 1 or candidate.has_writable_inputs or candidate.pipeline == REDUCE
+    is_one_op = config.is_matmul or not needs_others
     if config.workload.kind == OTHER or not is_one_op:
         return model_spec([(kernel, candidate)])
     return _HEAD + _by_operands(kernel, candidate)
@@ -75,18 +83,19 @@ def _by_name(index: int, kernel: Kernel, candidate: Candidate) -> Iterator[str]:
     yield f"^bb0(%function: {_OP}):"
     yield from annotation("function", "translation_info", _translation_info(kernel, candidate))
     # IREE drops a fill's configuration as it fuses the fill.
-    configs = {
-        each.op: each for each in kernel.dispatch if each is kernel.config or each.op.name != "linalg.fill"
-    }
-    for number, name in enumerate(dict.fromkeys(op.name for op in configs)):
+    configured = [
+        each.op for each in kernel.dispatch if each is kernel.config or each.op.name != "linalg.fill"
+    ]
+    configured += unconfigured_generics(kernel.config) if candidate.pipeline == REDUCE else []
+    for number, name in enumerate(dict.fromkeys(op.name for op in configured)):
         ops = [op for op in function.walk() if op.name == name]
         handles = [f"op{number}_{place}" for place in range(len(ops))]
         yield f'  %all{number} = {match} ops{{["{name}"]}} in %function : {types}'
         results = f"({', '.join([_OP] * len(ops))})"
         yield f"  %{', %'.join(handles)} = transform.split_handle %all{number} : ({_OP}) -> {results}"
         for handle, op in zip(handles, ops):
-            if op in configs:
-                tiles = _lowering_config(tiles_for(configs[op], candidate))
+            if op in configured:
+                tiles = lowering_config(tiles_for(op, kernel.config, candidate))
                 yield from annotation(handle, "lowering_config", tiles)
     if candidate.has_writable_inputs:
         yield f'  %bindings = {match} ops{{["hal.interface.binding.subspan"]}} in %function : {types}'
@@ -119,13 +128,9 @@ def _by_operands(kernel: Kernel, candidate: Candidate) -> str:
         op=_OP,
         parameter=_PARAMETER,
         matcher="\n    ".join(matcher),
-        tiles=_lowering_config(candidate.tile_sizes),
+        tiles=lowering_config(candidate.tile_sizes),
         launch=_translation_info(kernel, candidate),
     )
-
-
-def _lowering_config(tiles: Sequence[Sequence[int]]) -> str:
-    return f"#iree_codegen.lowering_config<tile_sizes = {tiles}>"
 
 
 def _translation_info(kernel: Kernel, candidate: Candidate) -> str:
