@@ -7,8 +7,10 @@ and a directive is taken to be about the op that it stands in or beside.
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from spirv_mlir.analysis.lit.commands import commands_of, file_checks
@@ -117,6 +119,8 @@ class _Symbol:
         same = [word for word in self._code if word.text == self._name and word.position not in starts]
         self._namesakes = [word.position for word in same if word.sign == "@"]
         self._is_also_string = any(word.sign == '"' for word in same)
+        # For an op around several symbols of the name, those of its children that have one.
+        self._children: dict[Op, list[Op]] = {}
         self._naming = [
             each
             for each in all_directives(self._lines, self._piece)
@@ -252,43 +256,49 @@ class _Symbol:
         subject = self._subject(directive.line)
         if subject is None:
             return None
-        ours, others = (sum(map(subject.extent.touches, each)) for each in (self._own, self._namesakes))
+        ours, others = _count_in(subject, self._own), _count_in(subject, self._namesakes)
         # A block of directives that names it more often than its op does may go on to the ops after that.
-        peers = Counter(each.prefix for each in self._naming if self._subject(each.line) is subject)
-        if (ours and others) or (
-            subject.start.line > directive.line and peers[directive.prefix] > ours + others
-        ):
-            return None
-        return bool(ours)
+        goes_on = subject.line > directive.line and self._namings[subject, directive.prefix] > ours + others
+        return None if goes_on or (ours and others) else bool(ours)
+
+    @cached_property
+    def _namings(self) -> Counter[tuple[Op | None, str]]:
+        """How many directives have the name, by their op and prefix."""
+        return Counter((self._subject(each.line), each.prefix) for each in self._naming)
 
     def _subject(self, line: int) -> Op | None:
         """The op with the name that a directive on this line is about: one around it, or else beside it."""
-        places = sorted([*self._own, *self._namesakes])
         around = self._document.op_at(Position(line, max(len(_code_of(self._lines[line]).rstrip()) - 1, 0)))
         for op in (around, *around.ancestors()):
-            ours, others = (
-                op.parent is None or any(map(op.extent.touches, each))
-                for each in (self._own, self._namesakes)
-            )
+            if op.parent is None:
+                break
+            ours, others = _count_in(op, self._own), _count_in(op, self._namesakes)
             if ours and others:
                 break
             if ours or others:
                 return op
-        children = [child for child in op.body if any(map(child.extent.touches, places))]
-        above = [child for child in children if child.start.line <= line]
-        below = children[len(above) :]
+        if op not in self._children:
+            self._children[op] = [
+                child for child in op.body if _count_in(child, self._own) or _count_in(child, self._namesakes)
+            ]
+        children = self._children[op]
+        count = bisect_right(children, line, key=lambda child: child.line)
+        above, below = children[:count][-1:], children[count : count + 1]
+        if above and above[0].end.line >= line:
+            return above[0]
+        if not children:
+            return None
         # A piece has its directives before their ops, or else after them.
-        leads = not self._naming or self._naming[0].line < places[0].line
-        trails = bool(self._naming) and self._naming[-1].line > self._last_line_of(places[-1], op)
-        if above and above[-1].end.line >= line:
-            return above[-1]
-        if leads == trails:
-            return None if leads or not below else below[0]
-        return next(iter(below if leads else reversed(above)), None)
+        leads = not self._naming or self._naming[0].line < min(self._own[0], self._namesakes[0]).line
+        trails = bool(self._naming) and self._naming[-1].line > children[-1].end.line
+        if leads and trails:
+            return None
+        return next(iter(above if trails else below), None)
 
-    @staticmethod
-    def _last_line_of(place: Position, parent: Op) -> int:
-        return next((op.end.line for op in parent.body if op.extent.touches(place)), place.line)
+
+def _count_in(op: Op, places: Sequence[Position]) -> int:
+    """`places` are in order."""
+    return bisect_right(places, op.end) - bisect_left(places, op.start)
 
 
 def _outermost(op: Op) -> Op:
