@@ -56,7 +56,8 @@ def try_edits(text, folder, seed, writes, renames):
 
     def judge(kind, line, edits):
         edited = apply_edits(text, edits)
-        fault = failure(edited, folder) or ", ".join(comments(text) - comments(edited))
+        lost = comments(text) - comments(edited) if kind == "write" else ()
+        fault = failure(edited, folder) or ", ".join(lost)
         outcomes[(f"{kind} broke", line + 1, fault[:400]) if fault else (kind,)] += 1
 
     pieces = [range(each.start, each.end) for each in document.sections]
