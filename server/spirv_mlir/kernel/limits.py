@@ -11,7 +11,7 @@ from spirv_mlir.analysis.entry_points import workgroup_size_source
 from spirv_mlir.analysis.target import Target, target_inside
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.attributes import TypeAttr
-from spirv_mlir.ir.layout import size_of
+from spirv_mlir.ir.layout import PACKED, Rules, size_of
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.names import Variable, is_overlaid
@@ -38,27 +38,19 @@ class Excess(NamedTuple):
     axis: str = ""
 
 
-def _bytes(type_: t.Type) -> int:
-    if t.I1 not in type_.walk():
-        return size_of(type_) or 0
-    if isinstance(type_, t.StructType):
-        return sum(_bytes(member.type) for member in type_.written or ())
-    part = t.part_type(type_, 0)
-    return (t.part_count(type_) or 0) * _bytes(part) if part else _BOOLEAN_BYTES
-
-
-def workgroup_variables(launch: Launch) -> dict[Op, int]:
-    """The bytes of each that a launch uses, largest first, without any padding that a driver may add.
+def workgroup_variables(launch: Launch, rules: Rules = PACKED) -> dict[Op, int]:
+    """The bytes of each that a launch uses, largest first, with the padding that `rules` add.
 
     Blocks are laid over each other, so only the largest of them is listed. Raises `Refusal`.
     """
+    rules = rules._replace(boolean_size=_BOOLEAN_BYTES)
     uses, spellings, sizes, blocks = variable_uses(launch.module), Spellings(launch.spec), {}, []
     for variable in {
         each for function in functions_reached_from(launch.function) for each in uses.get(function, ())
     }:
         attr = variable.form.get("type", TypeAttr)
         if attr and isinstance(attr.value, t.PointerType) and attr.value.storage == "Workgroup":
-            sizes[variable] = _bytes(spellings.sized(variable, attr.value.pointee))
+            sizes[variable] = size_of(spellings.sized(variable, attr.value.pointee), rules) or 0
             blocks += [variable] * is_overlaid(Variable(variable, attr.value.pointee))
     ordered = sorted(sizes, key=lambda variable: (-sizes[variable], variable.start))
     hidden = [variable for variable in ordered if variable in blocks][1:]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from math import prod
 
-from spirv_mlir.analysis.bindings import is_overlaid, slot_name, slot_of
+from spirv_mlir.analysis.bindings import slot_name, slot_of
 from spirv_mlir.analysis.calls import functions_reached_from, variable_uses
 from spirv_mlir.analysis.entry_points import mode_name, mode_ops, mode_values
 from spirv_mlir.analysis.requirements.demands import variable_type
@@ -18,12 +18,12 @@ from spirv_mlir.ir.layout import STD430, layout_of, rounded_up
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.inputs import spec_constants_of
 from spirv_mlir.kernel.launch.resolver import Launch
+from spirv_mlir.kernel.limits import workgroup_variables
 from spirv_mlir.kernel.program.spellings import Spellings
 from spirv_mlir.spec import khronos
 from spirv_mlir.text.wording import listed
 
 _GL_COMPUTE = 5
-_WORKGROUP_RULES = STD430._replace(boolean_size=4)
 _SUBGROUP_CAPABILITIES = ("GroupNonUniform", "Subgroup", "CooperativeMatrix")
 # By Vulkan's minor version.
 _NEWEST_SPIRV = {1: (1, 3), 2: (1, 5)}
@@ -49,14 +49,12 @@ def kernel_of(launch: Launch, binary: bytes, needs_subgroup_size: bool) -> Kerne
     functions = functions_reached_from(launch.function)
     ops = [op for function in functions for op in function.walk()]
     uses = variable_uses(launch.module)
-    bindings, push_size, shared, spellings = {}, 0, [], Spellings(launch.spec)
+    bindings, push_size, spellings = {}, 0, Spellings(launch.spec)
     variables = {variable: None for function in functions for variable in uses.get(function, ())}
     for variable in variables:
         pointer = variable_type(variable.form)
         assert pointer
-        if pointer.storage == "Workgroup":
-            shared.append(spellings.sized(variable, pointer.pointee))
-        elif pointer.storage == "PushConstant":
+        if pointer.storage == "PushConstant":
             push_size = max(push_size, layout_of(spellings.sized(variable, pointer.pointee), STD430).extent)
         elif pointer.storage in ("StorageBuffer", "Uniform", "UniformConstant"):
             binding = _binding(variable, pointer)
@@ -80,19 +78,9 @@ def kernel_of(launch: Launch, binary: bytes, needs_subgroup_size: bool) -> Kerne
         contents.version,
         tuple(capabilities),
         tuple(_needs(launch, variables)),
-        _workgroup_memory(shared),
+        sum(workgroup_variables(launch, STD430).values()),
         frozenset(_matrix_product(op) for op in ops if op.name == "spirv.KHR.CooperativeMatrixMulAdd"),
     )
-
-
-def _workgroup_memory(types: Iterable[t.Type]) -> int:
-    """The most that a driver may take, with padding. Blocks lie over each other, before all else."""
-    layouts = [(is_overlaid(each), layout_of(each, _WORKGROUP_RULES)) for each in types]
-    size = max((layout.extent for is_block, layout in layouts if is_block), default=0)
-    for is_block, layout in layouts:
-        if not is_block:
-            size = rounded_up(size, layout.alignment) + (layout.size or 0)
-    return size
 
 
 def _needs(launch: Launch, variables: Iterable[Op]) -> Iterator[tuple[str, str]]:
