@@ -13,6 +13,7 @@ vim.lsp.enable('spirv-mlir')
 for name, entry in pairs({
   SpirvSerialize = { 'serialize', 'Write the spirv.module at the cursor as a SPIR-V binary' },
   SpirvRun = { 'run', 'Run the kernel at the cursor on the simulator' },
+  SpirvDebug = { 'debug', 'Step through the kernel at the cursor, with nvim-dap' },
   SpirvPassDiff = { 'passDiff', 'Show what the pass at the cursor did' },
   SpirvNextChange = { 'nextChange', 'Go to the next pass that changed something' },
   SpirvPreviousChange = { 'previousChange', 'Go to the previous pass that changed something' },

@@ -74,7 +74,7 @@ def vscode(request, workspace, editor_environment, tmp_path, tmp_path_factory):
     ]
     command += ["--disable-proxy"]
 
-    def play(scenario, *flags):
+    def play(scenario, *flags, driver="drive.mjs"):
         log = tmp_path / "code-server.log"
         with log.open("w") as output:
             server = subprocess.Popen(
@@ -82,7 +82,7 @@ def vscode(request, workspace, editor_environment, tmp_path, tmp_path_factory):
             )
         try:
             arguments = [scenario, address_of(server, log), workspace, chromium, tmp_path]
-            return succeed(program("node"), built / "test" / "drive.mjs", *arguments)
+            return succeed(program("node"), built / "test" / driver, *arguments)
         finally:
             if server.poll() is None:
                 os.killpg(server.pid, signal.SIGKILL)
@@ -112,6 +112,12 @@ def test_runs_a_kernel_steps_through_a_log_and_runs_a_test(compiler_files, vscod
     """In one session, since the editor takes longer to start than to do any of these."""
     configure(workspace, tools={"mlir-opt": "/from/the/project"})
     assert "saw the held binary" in vscode("compilerWork", "--disable-workspace-trust")
+
+
+def test_stops_at_a_race_and_runs_back_to_the_other_access(vscode, workspace):
+    shutil.copy(PROJECT / "examples/reverse.comp", workspace)
+    succeed(program("glslc"), "-g", "reverse.comp", "-o", "reverse.spv", cwd=workspace)
+    assert "saw Debug this" in vscode("race", "--disable-workspace-trust", driver="debug.mjs")
 
 
 def configure(workspace, **settings):

@@ -49,7 +49,9 @@ async def test_a_run_shows_hazards_and_values_until_the_next_edit(editor):
 
     editor.replace(uri, "Reverses", "Mirrors")
     assert not errors(await editor.current(uri))
-    assert "54" not in await hint_at(editor, uri, "%mirror") and len(await lenses(editor, uri)) == 2
+    assert "54" not in await hint_at(editor, uri, "%mirror") and "Showing invocation 9" not in await lenses(
+        editor, uri
+    )
 
 
 async def test_a_loop_s_rounds_and_the_only_kernel_of_a_file(editor):

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { BinaryViews } from "./binary-view";
+import { Debugging } from "./debugging";
 import { InstructionViews } from "./instruction-view";
 import { Kernels } from "./kernels";
 import { plain, reasonOf } from "./messages";
@@ -27,6 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const passes = new Passes(server);
   const [outputs, decoded] = [new TextViews("spirv-mlir-output"), new TextViews(DECODED_SCHEME)];
   const kernels = new Kernels(server, outputs);
+  const debugging = new Debugging(server, context.extensionPath);
 
   const ofLenses: Handlers = {
     passDiff: (...parameters) => passes.showDiff(targetOf(parameters)),
@@ -38,6 +40,8 @@ export function activate(context: vscode.ExtensionContext): void {
     writeChecks: (...parameters) => server.runTask("Running the piece", "spirv-mlir.writeChecks", ...targetOf(parameters)),
     run: (...parameters) => kernels.run(targetOf(parameters)),
     chooseInvocation: (...parameters) => kernels.chooseInvocation(targetOf(parameters)),
+    debug: (...parameters) => debugging.start("spirv-mlir.debug", targetOf(parameters)),
+    debugHazard: (...parameters) => debugging.start("spirv-mlir.debugHazard", targetOf(parameters)),
     deserialize: async (...parameters) => {
       const result = await server.execute<{ text: string }>("spirv-mlir.deserialize", ...parameters);
       const [source, place] = targetOf(parameters);
@@ -53,6 +57,8 @@ export function activate(context: vscode.ExtensionContext): void {
     showInstructions: (...parameters) => instructions.show(...targetOf(parameters)),
     runKernel: () => ofLenses.run?.(),
     showInvocation: () => ofLenses.chooseInvocation?.(),
+    debugKernel: () => ofLenses.debug?.(),
+    chooseWorkgroup: () => debugging.chooseWorkgroup(),
     showPassDiff: () => ofLenses.passDiff?.(),
     goToNextChange: (...parameters) => passes.step(1, parameters),
     goToPreviousChange: (...parameters) => passes.step(-1, parameters),
@@ -72,7 +78,7 @@ export function activate(context: vscode.ExtensionContext): void {
     const guarded = (...parameters: unknown[]) => tellingFailure(() => run(...parameters));
     context.subscriptions.push(vscode.commands.registerCommand(`spirv-mlir.${name}`, guarded));
   }
-  context.subscriptions.push(server, instructions, binaries, passes, outputs, decoded);
+  context.subscriptions.push(server, instructions, binaries, passes, outputs, decoded, debugging);
   running = server;
   void server.restart();
 }

@@ -31,6 +31,7 @@ export class Server implements vscode.Disposable {
   private readonly subscriptions: vscode.Disposable[];
   private client: LanguageClient | undefined;
   private problem = "";
+  private found = "";
   /** Starts and stops wait for each other. */
   private queue: Promise<void> = Promise.resolve();
 
@@ -97,6 +98,12 @@ export class Server implements vscode.Disposable {
     });
   }
 
+  /** The `spirv-mlir` that runs as the server. */
+  async program(): Promise<string> {
+    await this.whenRunning();
+    return this.found;
+  }
+
   dispose(): void {
     this.subscriptions.forEach((subscription) => subscription.dispose());
   }
@@ -123,6 +130,7 @@ export class Server implements vscode.Disposable {
     if ("problem" in found) {
       return this.fail(found.problem);
     }
+    this.found = found.program;
     this.log.info(`Running ${found.program}`);
     const client = new LanguageClient(
       SECTION,

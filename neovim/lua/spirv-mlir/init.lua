@@ -54,6 +54,14 @@ function M.chooseInvocation(target, invocation)
   end)
 end
 
+function M.debug(target)
+  require('spirv-mlir.debug').start('debug', target)
+end
+
+function M.debugHazard(target)
+  require('spirv-mlir.debug').start('debugHazard', target)
+end
+
 function M.nextChange(target)
   passes.step(1, target)
 end

@@ -36,7 +36,12 @@ def open_target(program: str, flags: Sequence[str], dispatch: int | None) -> Tar
     options = parser.parse_intermixed_args([program, *flags])
     if options.device != SIMULATOR:
         raise InputError("`args`: only the simulator can be debugged, so leave out `--device`")
+    # An index counts the modules of the whole text, whose lines are the ones that an editor shows.
+    index, options.module = (
+        (options.module, None) if (options.module or "").isdecimal() else (None, options.module)
+    )
     source, document = common.load_document(program, options, Severity.WARNING)
+    options.module = index or options.module
     if dispatch is not None or names_a_program(options):
         target = model_target(program, document, run_model.call_of(options), dispatch or 0)
     else:

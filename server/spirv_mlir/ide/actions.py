@@ -51,11 +51,17 @@ class Offer(NamedTuple):
 
 
 def code_actions(
-    document: Document, where: Range, only: Sequence[str] = (), invoked: bool = False, defer: bool = False
+    document: Document,
+    where: Range,
+    only: Sequence[str] = (),
+    invoked: bool = False,
+    defer: bool = False,
+    of_run: Sequence[Report] = (),
 ) -> list[Offer]:
     """The actions of the kinds in `only`, or of all. `invoked` says that the user asked, not a cursor.
 
-    With `defer`, an action that reads more than the place has only its `later`.
+    With `defer`, an action that reads more than the place has only its `later`. `of_run` are the
+    findings of the last run.
     """
 
     def wanted(kind: str) -> bool:
@@ -68,6 +74,7 @@ def code_actions(
         ready, costly = _by_cost(document, reports) if is_long else (reports, [])
         offers += _quick_fixes(document, ready, defer)
         offers += [Offer(_later_fix(document, report), report) for report in costly]
+        offers += _debug_offers([*_touching(list(of_run), where), *reports])
         offers += filter(None, (_suppression(document, report) for report in reports))
     if wanted(FIX_ALL) and (only or invoked) and not is_long_log(document):
         is_likely = not defer or only or any(map(_may_have_safe_fix, document.first_reports()))
@@ -104,6 +111,14 @@ def worked_out(action: Action) -> list[Action]:
 def _may_have_safe_fix(report: Report) -> bool:
     fixes = report.diagnostic.fixes if report.diagnostic else ()
     return callable(fixes) or any(fix.safe and fix.automatic for fix in fixes)
+
+
+def _debug_offers(reports: Sequence[Report]) -> Iterator[Offer]:
+    from spirv_mlir.ide.debug import hazard_command
+
+    for report in reports:
+        if lens := hazard_command(report):
+            yield Offer(Action(lens.title, QUICK_FIX), report, runs=lens)
 
 
 def _commands_at(document: Document, where: Range) -> Iterator[Lens]:

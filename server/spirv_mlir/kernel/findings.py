@@ -152,6 +152,7 @@ _CODES: dict[type, str] = {
     Forbidden: "forbidden-access",
     Endless: "endless-loop",
 }
+HAZARD_CODES = frozenset(_CODES.values())
 # A code and an op. It names the same fault in every launch of a kernel.
 Key = tuple[str, Op]
 

@@ -130,6 +130,10 @@ class OpenFile:
     def look_at(self, start: Position, end: Position | None = None) -> None:
         self._shown.look_at(start, end or start)
 
+    @property
+    def run_reports(self) -> Sequence[Report]:
+        return self._shown.of_run
+
     def show_run(self, reports: Sequence[Report], kernel_run: ShownRun | None = None) -> None:
         """Until the next edit or run."""
         had_values = self.last_run is not None

@@ -8,7 +8,7 @@ from typing import Any
 from pygls.exceptions import JsonRpcInvalidParams
 
 from spirv_mlir.ide import command_names as names
-from spirv_mlir.lsp.commands import actions, binaries, kernels, lit_tests, passes
+from spirv_mlir.lsp.commands import actions, binaries, debugging, kernels, lit_tests, passes
 from spirv_mlir.lsp.commands.calls import Command
 
 COMMANDS: dict[str, Command] = {
@@ -22,6 +22,8 @@ COMMANDS: dict[str, Command] = {
     names.PREVIOUS_CHANGE: passes.previous_change,
     names.RUN: kernels.run,
     names.CHOOSE_INVOCATION: kernels.choose_invocation,
+    names.DEBUG: debugging.debug,
+    names.DEBUG_HAZARD: debugging.debug_hazard,
     names.RUN_PIECE: lit_tests.run_piece,
     names.WRITE_CHECKS: lit_tests.write_checks,
 }

@@ -29,7 +29,7 @@ def _code_actions(file: OpenFile, params: types.CodeActionParams) -> list[types.
     invoked = params.context.trigger_kind == types.CodeActionTriggerKind.Invoked
     where = file.codec.read_range(params.range)
     defer = _defers(file, only)
-    offers = code_actions(file.document, where, only, invoked, defer)
+    offers = code_actions(file.document, where, only, invoked, defer, file.run_reports)
     warn_of_failures(file, [offer.action for offer in offers])
     if not file.client.declares("text_document.code_action.code_action_literal_support"):
         return [_command_of(file, offer.runs) for offer in offers if offer.runs]
