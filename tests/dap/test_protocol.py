@@ -374,3 +374,12 @@ def test_bad_requests_and_faults_cost_one_message(entered, monkeypatch):
 def test_input_that_is_no_protocol():
     done = cli("debug", stdin=json.dumps({"type": "request"}) + "\n\n")
     assert done.returncode == 2 and "not the Debug Adapter Protocol" in done.stderr
+
+
+def test_an_open_launch_is_the_searched_one_that_meets_a_hazard(client, tmp_path):
+    above = "layout(push_constant) uniform P { uint n; }; shared uint last;"
+    binary, _ = compiled(
+        tmp_path, f"{HEAD}{above} void main() {{\nif (n == 77) last = gl_LocalInvocationID.x;\n}}"
+    )
+    assert client.launch(binary).start()["description"] == "data-race"
+    assert client.value("n") == "77" and "n=77" in client.output[1]

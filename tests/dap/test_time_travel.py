@@ -34,7 +34,7 @@ class Silence:
 @pytest.fixture(scope="module", params=SHADERS, ids=lambda path: path.stem)
 def target(request, tmp_path_factory):
     binary, _ = compiled(tmp_path_factory.mktemp("kernel"), request.param.read_text())
-    return open_target(str(binary), ["--groups", "3"], None)
+    return open_target(str(binary), ["--groups", "3"], None, None)
 
 
 @pytest.fixture(autouse=True)
@@ -119,7 +119,7 @@ def test_checkpoints_share_what_is_unchanged_and_keep_to_their_budget(tmp_path, 
     monkeypatch.setattr(checkpoints, "MAX_CHECKPOINTS", 1000)
     monkeypatch.setattr(checkpoints, "MAX_BYTES", 3 * size)
     running = open_target(
-        str(compiled(tmp_path, glsl)[0]), ["--groups", "1", "--buffer", "0=65536xi32=0"], None
+        str(compiled(tmp_path, glsl)[0]), ["--groups", "1", "--buffer", "0=65536xi32=0"], None, None
     )
     running, saved = running.start([], frozenset()), checkpoints.Checkpoints()
     while not running.is_done:

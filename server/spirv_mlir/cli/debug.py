@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import NoReturn
 
-# This loads NumPy, which on Windows would hang once a thread waits for stdin.
-from spirv_mlir.cli import common, run_model
+from spirv_mlir.cli import common
+
+# This loads NumPy, which on Windows would hang if a thread were waiting for stdin already.
 from spirv_mlir.cli import run as run_command
 from spirv_mlir.cli.model_flags import names_a_program
 from spirv_mlir.dap.adapter import serve
-from spirv_mlir.execute.debugging.targets import Target, kernel_target, model_target
+from spirv_mlir.execute.debugging.targets import Hazard, Target, kernel_target, model_target
 from spirv_mlir.execute.outcome import SIMULATOR
 from spirv_mlir.kernel.launch.request import request_of
 from spirv_mlir.text.diagnostics import Severity
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pass
 
 
-def open_target(program: str, flags: Sequence[str], dispatch: int | None) -> Target:
+def open_target(program: str, flags: Sequence[str], dispatch: int | None, hazard: Hazard | None) -> Target:
     run_command.add_arguments(parser := _Parser(add_help=False))
     options = parser.parse_intermixed_args([program, *flags])
     if options.device != SIMULATOR:
@@ -43,10 +44,12 @@ def open_target(program: str, flags: Sequence[str], dispatch: int | None) -> Tar
     source, document = common.load_document(program, options, Severity.WARNING)
     options.module = index or options.module
     if dispatch is not None or names_a_program(options):
-        target = model_target(program, document, run_model.call_of(options), dispatch or 0)
+        from spirv_mlir.cli.run_model import call_of
+
+        target = model_target(program, document, call_of(options), dispatch or 0)
     else:
         target = kernel_target(
-            program, source.text if source.is_decoded else None, document, request_of(options)
+            program, source.text if source.is_decoded else None, document, request_of(options), hazard
         )
     writes = ["a debugged run writes no file"] * bool(options.save or options.output or options.save_dispatch)
     return target._replace(notes=[*target.notes, *writes])

@@ -22,6 +22,7 @@ from spirv_mlir.cli.inputs.programs import for_binary
 from spirv_mlir.cli.model_flags import add_model_flags, names_a_program
 from spirv_mlir.cli.render import runs
 from spirv_mlir.cli.terminal import Progress, harmless, wants_colour
+from spirv_mlir.cli.watch import Watch
 from spirv_mlir.execute.outcome import SIMULATOR, Outcome
 from spirv_mlir.execute.running import Options, run_document
 from spirv_mlir.execute.simulating import Tracing, tracing_of
@@ -45,6 +46,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const="",
         metavar="X,Y,Z[@X,Y,Z]",
         help="print the values of that invocation, @ its workgroup (default: one that meets a hazard)",
+    )
+    flag(
+        "--watch",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="print each write to a variable or an element",
     )
     flag("--format", choices=("text", "json"), default="text", type=str.lower)
     add_model_flags(parser)
@@ -100,7 +108,7 @@ def _save(outcome: Outcome, saves: list[tuple[str, str]]) -> None:
             common.write_output(path, stream.getvalue())
 
 
-def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str]]:
+def _outcome(options: argparse.Namespace, watch: Watch) -> tuple[Outcome, list[str]]:
     tracing = _tracing(options)
     if options.file is None:
         raise InputError("name a file to run")
@@ -112,7 +120,9 @@ def _outcome(options: argparse.Namespace) -> tuple[Outcome, list[str]]:
         def progress(done: int, total: int, steps: int) -> None:
             bar.show(done, total, f"{steps:,} steps")
 
-        asked = Options(folder, options.device, tracing, progress, [name for name, _ in saves])
+        asked = Options(
+            folder, options.device, tracing, progress, [name for name, _ in saves], observers=watch.observers
+        )
         outcome = run_document(document, request_of(options), asked)
     if source.is_decoded:
         outcome.reports = for_binary(outcome.reports, document.lines, options.file, options.format)
@@ -136,13 +146,14 @@ def run(options: argparse.Namespace) -> int:
             from spirv_mlir.cli import run_model
 
             return run_model.run(options)
-        outcome, lines = _outcome(options)
+        outcome, lines = _outcome(options, watch := Watch(options))
     except Refusal as refusal:
         place = f"{common.display_name(options.file)}:{refusal.op.line + 1}: " if refusal.op else ""
         raise InputError(f"{place}{refusal}") from None
     name = common.display_name(options.file)
     if options.format == "json":
-        print(json.dumps(runs.as_json(outcome, name)))
+        print(json.dumps(runs.as_json(outcome, name) | watch.as_json()))
     else:
+        sys.stdout.write(watch.as_text(outcome))
         sys.stdout.write(runs.as_text(outcome, name, lines, wants_colour(sys.stdout)))
     return int(outcome.has_failed)

@@ -31,6 +31,7 @@ _MAX_ERRORS = 100
 # What the host function decides, or what concerns one kernel.
 _KERNEL_FLAGS = (
     "module entry groups workgroup_size buffer alias push uniform spec expect save trace assume launches"
+    " watch"
 )
 
 

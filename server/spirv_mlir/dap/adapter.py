@@ -10,18 +10,18 @@ from typing import BinaryIO
 from spirv_mlir.dap.arguments import Arguments
 from spirv_mlir.dap.breakpoints import HAZARDS, Breakpoints
 from spirv_mlir.dap.connection import Connection, Json
-from spirv_mlir.dap.session import Session
+from spirv_mlir.dap.session import Session, hazard_in
 from spirv_mlir.dap.sources import DECODED, path_in
 from spirv_mlir.execute.debugging.debugger import Stride
-from spirv_mlir.execute.debugging.targets import Target
+from spirv_mlir.execute.debugging.targets import Hazard, Target
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.text.files import InputError, reason
 from spirv_mlir.text.interruption import Interrupted, yielding_to
 
 logger = logging.getLogger(__name__)
 
-# Takes a program's file, the flags of `run`, and which dispatch of a model. Raises `Refusal` or `InputError`.
-Opener = Callable[[str, Sequence[str], int | None], Target]
+# Takes a program's file, the flags of `run`, which dispatch of a model, and the hazard to look for.
+Opener = Callable[[str, Sequence[str], int | None, Hazard | None], Target]
 Handler = Callable[[Arguments], Json | None]
 
 _CAPABILITIES = {
@@ -115,7 +115,9 @@ class _Adapter:
         dispatch = arguments.get("dispatch", 0) if arguments.has("dispatch") else None
         try:
             with yielding_to(self._connection.is_closing.is_set):
-                target = self._opener(os.path.abspath(program), arguments.words("args"), dispatch)
+                target = self._opener(
+                    os.path.abspath(program), arguments.words("args"), dispatch, hazard_in(arguments)
+                )
                 session = Session(self._connection, self._client, arguments, target)
         except Refusal as refusal:
             place = f"{os.path.basename(program)}:{refusal.op.line + 1}: " if refusal.op else ""

@@ -16,7 +16,7 @@ from spirv_mlir.dap.state import State, thread_id
 from spirv_mlir.execute.debugging.debugger import Debugger, Motion, Stride
 from spirv_mlir.execute.debugging.inspecting import Naming
 from spirv_mlir.execute.debugging.stops import Reason, Stop
-from spirv_mlir.execute.debugging.targets import Target, outdated_sources
+from spirv_mlir.execute.debugging.targets import Hazard, Target, outdated_sources
 from spirv_mlir.execute.simulating import invocation_at
 from spirv_mlir.kernel.findings import code_of
 from spirv_mlir.kernel.launch.request import triple
@@ -39,6 +39,11 @@ _REASONS = {
 _WORKGROUP_COMMAND = re.compile(r"\s*workgroup\s+(any|[\d(][\d,() ]*)\s*", re.I)
 
 
+def hazard_in(launch: Arguments) -> Hazard | None:
+    hazard = launch.inner("hazard")
+    return Hazard(hazard.get("code", ""), hazard.get("line", 0)) if hazard.has("code") else None
+
+
 class Session:
     def __init__(self, connection: Connection, client: Arguments, launch: Arguments, target: Target) -> None:
         self._connection, self.target, self._console = connection, target, Console(connection)
@@ -50,8 +55,8 @@ class Session:
         # What is under way, and what is to follow the stop at the kernel's entry.
         self._motion: Motion | None = None
         self._follow_up: Callable[[], Motion] | None = None
-        if code := (hazard := launch.inner("hazard")).get("code", ""):
-            self._follow_up = partial(debugger.to_hazard, code, hazard.get("line", 0))
+        if hazard := hazard_in(launch):
+            self._follow_up = partial(debugger.to_hazard, hazard)
         elif not launch.get("stopOnEntry", False):
             self._follow_up = debugger.set_off
         debugger.choose_group(self._group_in(launch.get("workgroup", "any")))

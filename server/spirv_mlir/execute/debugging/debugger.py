@@ -14,9 +14,9 @@ from spirv_mlir.execute.debugging.invocations import point_of, present_point
 from spirv_mlir.execute.debugging.lines import Line, Point
 from spirv_mlir.execute.debugging.scanning import Console, Scan, Wanted
 from spirv_mlir.execute.debugging.stops import Cause, Goal, Moment, Phase, Reason, Stop, cause_of
-from spirv_mlir.execute.debugging.targets import Target
+from spirv_mlir.execute.debugging.targets import Hazard, Target
 from spirv_mlir.execute.debugging.timeline import Timeline
-from spirv_mlir.kernel.findings import Finding, Invocation, code_of
+from spirv_mlir.kernel.findings import Finding, Invocation
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.simulator.simulation import Simulation
 from spirv_mlir.simulator.values import at, first_spot
@@ -152,14 +152,15 @@ class Debugger:
             if each.hit_count:
                 each.hit_count.forget()
 
-    def to_hazard(self, code: str, line: int) -> Motion:
-        """Passes breakpoints and other hazards by. The `line` is the MLIR's, or 0 for any."""
+    def to_hazard(self, hazard: Hazard) -> Motion:
+        """Passes breakpoints and other hazards by."""
 
-        def is_it(finding: Finding) -> bool:
-            op = finding.witness.op
-            return code_of(finding) == code and (not line or op.line < line <= op.end.line + 1)
+        def motion() -> Stop:
+            stop = self._forward(Wanted(self.stop.invocation, is_hazard=hazard.is_like))
+            missed = f"no launch was found that meets this `{hazard.code}`; this one has ended"
+            return stop._replace(text=missed) if stop.reason is Reason.END else stop
 
-        return lambda: self._forward(Wanted(self.stop.invocation, is_hazard=is_it))
+        return motion
 
     def set_off(self) -> Motion:
         """From the entry, whose line may have a breakpoint too."""

@@ -176,7 +176,10 @@ class Frame:
 
     def view(self, name: Name) -> View:
         """Raises `Refusal`."""
-        view = self._root(name.name)
+        return self.descend(self._root(name.name), name)
+
+    def descend(self, view: View, name: Name) -> View:
+        """Follows the members and indices after the name."""
         for step in name.steps:
             view = self._opened(view)
             view = view.part(self.batch, self._index(view, step, name.name))

@@ -14,10 +14,15 @@ from spirv_mlir.execute.model.running import dispatch_at
 from spirv_mlir.execute.outcome import Outcome, results_of
 from spirv_mlir.execute.preparing import first_contents, prepare
 from spirv_mlir.execute.running import errors_of
+from spirv_mlir.execute.search.covering import covering
+from spirv_mlir.execute.search.searching import searched_plan
 from spirv_mlir.execute.simulating import simulation_of
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.kernel.findings import Finding, Race, code_of
 from spirv_mlir.kernel.launch.comments import comments_in
+from spirv_mlir.kernel.launch.guesses import sized_launch
 from spirv_mlir.kernel.launch.kernels import chosen_kernel
+from spirv_mlir.kernel.launch.replay import flags_of, pinned
 from spirv_mlir.kernel.launch.request import Request
 from spirv_mlir.kernel.launch.resolver import Launch, Plan
 from spirv_mlir.kernel.limits import over_limits
@@ -27,6 +32,25 @@ from spirv_mlir.model.document import Document
 from spirv_mlir.simulator.batch import Observer
 from spirv_mlir.simulator.simulation import Simulation
 from spirv_mlir.text.wording import counted
+
+# A search cannot be paused, and its first launch may never end.
+_MOST_SEARCHED_STEPS = 300_000
+
+
+class _TooLong(Exception):
+    pass
+
+
+class Hazard(NamedTuple):
+    """One that an editor shows. `line` is the MLIR's, from 1, or 0 for any."""
+
+    code: str
+    line: int
+
+    def is_like(self, finding: Finding) -> bool:
+        ops = [finding.witness.op, *([finding.earlier.op] if isinstance(finding, Race) else [])]
+        is_there = not self.line or any(op.line < self.line <= op.end.line + 1 for op in ops)
+        return is_there and code_of(finding) == self.code
 
 
 class Target(NamedTuple):
@@ -69,8 +93,29 @@ def _shape(launch: Launch) -> str:
     return f"@{launch.function.form.symbol} as {groups} of {size}"
 
 
-def kernel_target(path: str, decoded: str | None, document: Document, request: Request) -> Target:
-    """Raises `Refusal`."""
+def _give_up_when_long(done: int, total: int, steps: int) -> None:
+    if steps > _MOST_SEARCHED_STEPS:
+        raise _TooLong
+
+
+def _completed(plan: Plan, hazard: Hazard | None) -> Plan:
+    """Gives the open parts of a launch their values. The subgroup's size alone is worth no search."""
+    parts = plan.open
+    if hazard:
+        return searched_plan(plan, hazard.is_like)
+    if plan.buffers and not parts.parameters:
+        return covering(plan._replace(launch=sized_launch(plan)))
+    try:
+        is_open = parts.groups or parts.axes or parts.parameters
+        return searched_plan(plan, progress=_give_up_when_long) if is_open else plan
+    except _TooLong:
+        return plan._replace(launch=sized_launch(plan))
+
+
+def kernel_target(
+    path: str, decoded: str | None, document: Document, request: Request, hazard: Hazard | None
+) -> Target:
+    """With a `hazard`, the launch is one that meets it, if a search finds one. Raises `Refusal`."""
     try:
         function = chosen_kernel(document.modules, request, comments_in(document.lines))
     except Refusal:
@@ -79,7 +124,10 @@ def kernel_target(path: str, decoded: str | None, document: Document, request: R
         raise
     _refuse_errors(document, function.module, path)
     plan = prepare(document, function, request, os.path.dirname(path))
-    return Target(path, decoded, plan, [f"debugging {_shape(plan.launch)}", *plan.notes])
+    chosen = _completed(plan, hazard)
+    guesses = " ".join(flags_of(pinned(plan, chosen.launch, chosen.request.data or "")))
+    notes = [f"debugging {_shape(chosen.launch)}", *[f"what was open is taken as {guesses}"] * bool(guesses)]
+    return Target(path, decoded, chosen, [*notes, *plan.notes])
 
 
 def model_target(path: str, document: Document, call: Call, dispatch: int) -> Target:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from math import prod
 from sys import maxsize
@@ -14,9 +15,8 @@ from spirv_mlir.execute.search.settling import settle
 from spirv_mlir.execute.search.steering import shut_branches
 from spirv_mlir.execute.search.subgroups import subgroup_dependence
 from spirv_mlir.execute.simulating import Progress
-from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.blame import Blame, Culprit, is_spared
-from spirv_mlir.kernel.findings import Key, OutsideMemory
+from spirv_mlir.kernel.findings import Finding, Key, OutsideMemory
 from spirv_mlir.kernel.influences import GROUPS, Setting
 from spirv_mlir.kernel.launch.guesses import sized_launch
 from spirv_mlir.kernel.launch.inputs import parameters_of
@@ -67,11 +67,10 @@ class Search:
         own = [each for each in self.verdicts.items() if each[1].culprit is not Culprit.HOST]
         return dict(sorted(own, key=lambda each: each[1].culprit is not Culprit.KERNEL))
 
-    def shown_run(self, code: str | None = None, op: Op | None = None) -> Run:
-        """The launch that met a hazard, with that code and op if they are given, else reached most."""
-        hazards = self.faults | self.verdicts if code or op else self.faults
-        met = (v for (c, o), v in hazards.items() if code in (None, c) and op in (None, o))
-        verdict = next(met, None)
+    def shown_run(self, is_wanted: Callable[[Finding], bool] | None = None) -> Run:
+        """The launch that met a wanted hazard, or else a fault, or else the one that reached most."""
+        wanted = (v for key, v in self.verdicts.items() if is_wanted and is_wanted(v.shown.findings[key]))
+        verdict = next(wanted, None) or next(iter(self.faults.values()), None)
         return self._run_of(verdict) if verdict else best_run(self.bench)
 
     def plan_of(self, run: Run) -> Plan:
@@ -125,13 +124,17 @@ class Search:
 
 
 def searched_plan(
-    plan: Plan, code: str | None = None, op: Op | None = None, *, wants_hazard: bool = True
+    plan: Plan,
+    is_wanted: Callable[[Finding], bool] | None = None,
+    progress: Progress | None = None,
+    *,
+    wants_hazard: bool = True,
 ) -> Plan:
     """The plan of the searched launch that met a hazard, else reached most, for `simulation_of`.
 
-    `code` and `op` say which hazard. `replay.pinned` gives the flags of the launch. Raises `Refusal`.
+    `is_wanted` says which hazard. `replay.pinned` gives the flags of the launch. Raises `Refusal`.
     """
     if plan.expect:
         return covering(plan)
-    search = Search(plan)
-    return search.plan_of(search.shown_run(code, op) if wants_hazard else best_run(search.bench))
+    search = Search(plan, progress)
+    return search.plan_of(search.shown_run(is_wanted) if wants_hazard else best_run(search.bench))

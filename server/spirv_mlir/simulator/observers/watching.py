@@ -13,6 +13,7 @@ from spirv_mlir.kernel.names import Variable
 from spirv_mlir.kernel.program import Instruction, Kind
 from spirv_mlir.simulator.batch import Access, Batch, Observer
 from spirv_mlir.simulator.memory.pointers import START, Address
+from spirv_mlir.simulator.memory.shapes import Leaf, shape_of
 from spirv_mlir.simulator.memory.storage import Memory
 from spirv_mlir.simulator.values import Array, Held
 
@@ -39,7 +40,7 @@ class Sighting(NamedTuple):
     writes: bool
     offset: Array
     type: t.Type | None
-    # What a plain store writes.
+    # What a store writes, or what each invocation's atomic leaves.
     value: Held | None
 
 
@@ -53,7 +54,8 @@ class Watcher(Observer):
     """Calls `tell` after the instruction. Reads are seen only in buffers and workgroup memory."""
 
     def __init__(self, watched: Sequence[Watched], tell: Callable[[Batch, Sighting], None]) -> None:
-        self._watched, self._tell = watched, tell
+        self.watched, self._tell = watched, tell
+        self._bits: Array | None = None
         self._reached: dict[tuple[Watched, bool], tuple[Array, Array]] = {}
 
     def _note(self, batch: Batch, watched: Watched, writes: bool, where: Array, offset: Array) -> None:
@@ -66,13 +68,22 @@ class Watcher(Observer):
 
     def access(self, batch: Batch, access: Access) -> None:
         writes, storage = access.kind.writes, access.memory.storage
-        for watched in self._watched:
+        for watched in self.watched:
             memory = memory_of(batch, watched.variable)
             if memory and memory.storage is storage and (watched.on_write if writes else watched.on_read):
                 start = memory.start + watched.offset
                 first, last = start // storage.unit, (start + watched.size - 1) // storage.unit
                 where = ((access.cells >= first) & (access.cells <= last)).any(axis=0) & access.active
                 self._note(batch, watched, writes, where, access.offset + access.memory.start - memory.start)
+
+    def after_write(self, batch: Batch, access: Access) -> None:
+        self._bits = access.bits
+
+    def _written(self, batch: Batch, operands: Sequence[Held], type_: t.Type | None) -> Held | None:
+        if batch.instruction.kind is Kind.ATOMIC and type_ and self._bits is not None:
+            leaf = shape_of(type_, layout_of(type_), batch.subgroup_size)
+            return leaf.value(self._bits, None) if isinstance(leaf, Leaf) else None
+        return operands[1] if batch.instruction.kind is Kind.STORE else None
 
     def _note_private_write(self, batch: Batch, instruction: Instruction, position: int, held: Held) -> None:
         if isinstance(held.data, Address):
@@ -82,7 +93,7 @@ class Watcher(Observer):
             declared = memory.variable.declared
         else:
             declared, offset = batch.program.makers[instruction.operands[position]].op.results[0], START
-        for watched in self._watched:
+        for watched in self.watched:
             if watched.on_write and watched.variable.declared is declared:
                 pointee = getattr(instruction.form.operand_types[position], "pointee", t.UNKNOWN)
                 end = offset + layout_of(pointee, watched.variable.rules).extent
@@ -103,5 +114,5 @@ class Watcher(Observer):
             type_ = (
                 getattr(instruction.form.operand_types[positions[0]], "pointee", None) if positions else None
             )
-            value = operands[1] if instruction.kind is Kind.STORE else None
+            value = self._written(batch, operands, type_) if writes else None
             self._tell(batch, Sighting(watched, where, writes, offset, type_, value))
