@@ -9,7 +9,7 @@ from spirv_mlir.execute.debugging.scanning import Scan
 from tests import models
 from tests.dap.client import Client, Failed, values
 from tests.dap.conftest import compiled
-from tests.support import COMMAND, cli
+from tests.support import COMMAND, cli, program, run
 
 GIVEN = ("--groups", "2", "--buffer", "src=16xf32=iota", "--buffer", "1=17xf32=0", "--push", "n=7,k[0]=0.5")
 HEAD = "#version 450\nlayout(local_size_x = 4) in;\nlayout(binding = 0) buffer B { uint data[]; };\n"
@@ -383,3 +383,14 @@ def test_an_open_launch_is_the_searched_one_that_meets_a_hazard(client, tmp_path
     )
     assert client.launch(binary).start()["description"] == "data-race"
     assert client.value("n") == "77" and "n=77" in client.output[1]
+
+
+def test_hlsl_has_its_own_type_names_and_no_wrapper_in_a_buffer(client, tmp_path):
+    hlsl = "RWStructuredBuffer<float3> points;\n[numthreads(2, 1, 1)] void main(uint i : SV_GroupIndex) {\npoints[i] *= 2; }"
+    (tmp_path / "a.hlsl").write_text(hlsl)
+    assert not run(
+        program("glslc"), "-g", "-fshader-stage=comp", "a.hlsl", "-o", "a.spv", cwd=tmp_path
+    ).returncode
+    client.launch(tmp_path / "a.spv", "--groups", "1", "--buffer", "0=8xf32=iota", stopOnEntry=True).start()
+    point = client.evaluate("points[1]")
+    assert (point["type"], point["result"]) == ("float3", "[4.0, 5.0, 6.0]")

@@ -117,7 +117,9 @@ def test_runs_a_kernel_steps_through_a_log_and_runs_a_test(compiler_files, vscod
 def test_stops_at_a_race_and_runs_back_to_the_other_access(vscode, workspace):
     shutil.copy(PROJECT / "examples/reverse.comp", workspace)
     succeed(program("glslc"), "-g", "reverse.comp", "-o", "reverse.spv", cwd=workspace)
-    assert "saw Debug this" in vscode("race", "--disable-workspace-trust", driver="debug.mjs")
+    assert "saw a variable at the other access" in vscode(
+        "race", "--disable-workspace-trust", driver="debug.mjs"
+    )
 
 
 def configure(workspace, **settings):

@@ -17,6 +17,7 @@ export class Debugging implements vscode.DebugConfigurationProvider, vscode.Debu
   ) {
     this.subscriptions = [
       vscode.debug.registerDebugConfigurationProvider(TYPE, this),
+      vscode.languages.registerEvaluatableExpressionProvider("mlir", { provideEvaluatableExpression: nameAt }),
       vscode.debug.registerDebugAdapterDescriptorFactory(TYPE, this),
     ];
   }
@@ -73,6 +74,12 @@ export class Debugging implements vscode.DebugConfigurationProvider, vscode.Debu
     const showMlir = hasBreakpoints(uri);
     return { ...launch, view: isBinary ? target[0] : undefined, showMlir, stopOnEntry: !showMlir };
   }
+}
+
+/** By itself the editor would take `%5` for the number 5. */
+function nameAt(document: vscode.TextDocument, position: vscode.Position): vscode.EvaluatableExpression | undefined {
+  const range = document.getWordRangeAtPosition(position, /[%@][\w$]+/);
+  return range && new vscode.EvaluatableExpression(range);
 }
 
 function hasBreakpoints(uri: vscode.Uri): boolean {

@@ -44,7 +44,7 @@ def _kernel_near(document: Document, position: Position) -> Op | None:
 
 def launch_at(document: Document, position: Position, hazards: Iterable[Report] | None) -> dict[str, object]:
     """The adapter's launch but for its `program`. With `hazards`, it runs to the one that starts there."""
-    if (kernel := _kernel_near(document, position)) is None:
+    if (kernel := _kernel_near(document, position)) is None or kernel.module is None:
         raise Refusal("there is no compute kernel here, or more than one; put the cursor in the one to debug")
     launch: dict[str, object] = {
         "type": "spirv-mlir",

@@ -69,6 +69,8 @@ def member_names(module: Op | None, struct: t.StructType) -> list[str]:
     """A name for each member, which is empty where the source's is not known."""
     listed = value_of(module.form.attr("member_names"), struct.name) if module and struct.name else None
     names = [each.value if isinstance(each, StringAttr) else "" for each in items(listed)]
+    # glslang and Slang wrap the elements of a structured buffer in a member that no source has.
+    names = [""] if names in (["@data"], ["__member0"]) else names
     return (names + [""] * len(struct.members))[: len(struct.members)]
 
 

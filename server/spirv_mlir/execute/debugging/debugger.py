@@ -192,9 +192,12 @@ class Debugger:
         skipped = lines.next_placed(point) if point and is_waiting else None
         return lambda: self._forward(self._wanted(who, Goal(who, points)), skipped)
 
+    def stop_at(self, clock: int) -> Stop:
+        return self._arrive(Stop(Moment(clock, Phase.AT_LINE), Reason.PAUSE, self.stop.invocation))
+
     def pause(self) -> Stop:
         """After a motion was interrupted."""
-        return self._arrive(Stop(self._moment, Reason.PAUSE, self.stop.invocation))
+        return self.stop_at(self._moment.clock)
 
     def worded(self, finding: Finding) -> str:
         return self.naming.wording.hazard(finding, self.simulation.launch)

@@ -78,9 +78,10 @@ class Lines:
 
     @property
     def last(self) -> Line:
-        """That of the kernel's last return."""
-        ends = [block for block in self._program.blocks if not block.edges] or self._program.blocks
-        return self.shown(Point(ends[-1], len(ends[-1].instructions)))
+        """The last line of the entry point."""
+        own = (line for point, line in self.placed.items() if not point.block.calls)
+        first = self.nearest_line(self._program.function)
+        return max((line for line in own if line.file == first.file), default=first)
 
     def _starts(self) -> dict[Point, Line]:
         """The steps that can follow another line's, or begin a call. A return goes on with its line."""
