@@ -15,6 +15,7 @@ for name, entry in pairs({
   SpirvRun = { 'run', 'Run the kernel at the cursor on the simulator' },
   SpirvDebug = { 'debug', 'Step through the kernel at the cursor, with nvim-dap' },
   SpirvPassDiff = { 'passDiff', 'Show what the pass at the cursor did' },
+  SpirvProfile = { 'profile', 'Count what each line of the kernel at the cursor costs' },
   SpirvNextChange = { 'nextChange', 'Go to the next pass that changed something' },
   SpirvPreviousChange = { 'previousChange', 'Go to the previous pass that changed something' },
   SpirvRunPiece = { 'runPiece', 'Run the RUN lines on the piece of the test at the cursor' },

@@ -265,6 +265,11 @@ local function kernel()
   vim.lsp.buf.hover()
   await('the subgroup', shows('lanes 24-31'))
 
+  vim.cmd('SpirvProfile')
+  await('a heat map', function()
+    return #vim.api.nvim_buf_get_extmarks(0, vim.api.nvim_create_namespace('spirv-mlir.heat'), 0, -1, {}) > 5
+  end)
+
   vim.cmd([[%s/--buffer 0=64xi32=iota/--groups 65535,60/]])
   await('the results go', function()
     local found = diagnostic_at('%reversed =')

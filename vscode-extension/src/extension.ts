@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { BinaryViews } from "./binary-view";
 import { Debugging } from "./debugging";
+import { HeatMaps } from "./heat-map";
 import { InstructionViews } from "./instruction-view";
 import { Kernels } from "./kernels";
 import { plain, reasonOf } from "./messages";
@@ -25,12 +26,14 @@ export function activate(context: vscode.ExtensionContext): void {
   });
   const instructions = new InstructionViews(server);
   const binaries = new BinaryViews(server);
+  const heatMaps = new HeatMaps(server);
   const passes = new Passes(server);
   const [outputs, decoded] = [new TextViews("spirv-mlir-output"), new TextViews(DECODED_SCHEME)];
   const kernels = new Kernels(server, outputs);
   const debugging = new Debugging(server, context.extensionPath);
 
   const ofLenses: Handlers = {
+    profile: (...parameters) => heatMaps.profile(targetOf(parameters)),
     passDiff: (...parameters) => passes.showDiff(targetOf(parameters)),
     runPiece: async (...parameters) => {
       const target = targetOf(parameters);
@@ -59,6 +62,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showInvocation: () => ofLenses.chooseInvocation?.(),
     debugKernel: () => ofLenses.debug?.(),
     chooseWorkgroup: () => debugging.chooseWorkgroup(),
+    profileKernel: () => ofLenses.profile?.(),
     showPassDiff: () => ofLenses.passDiff?.(),
     goToNextChange: (...parameters) => passes.step(1, parameters),
     goToPreviousChange: (...parameters) => passes.step(-1, parameters),
@@ -78,7 +82,7 @@ export function activate(context: vscode.ExtensionContext): void {
     const guarded = (...parameters: unknown[]) => tellingFailure(() => run(...parameters));
     context.subscriptions.push(vscode.commands.registerCommand(`spirv-mlir.${name}`, guarded));
   }
-  context.subscriptions.push(server, instructions, binaries, passes, outputs, decoded, debugging);
+  context.subscriptions.push(server, instructions, binaries, heatMaps, passes, outputs, decoded, debugging);
   running = server;
   void server.restart();
 }

@@ -85,7 +85,7 @@ const scenarios = {
     await step("the subgroup", async () => {
       await runCommand("Notifications: Clear All Notifications");
       await page.locator("#status\\.problems").click();
-      await page.locator(".markers-panel", { hasText: "no barrier between" }).waitFor();
+      await page.locator(".markers-panel", { hasText: "no barrier stands between" }).waitFor();
       await hover("%reversed :", /Across its subgroup/);
       const { y, height } = await page.locator(".markers-panel .monaco-list-row").last().boundingBox();
       // This is docs/screenshot.png.

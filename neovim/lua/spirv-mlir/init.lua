@@ -62,6 +62,12 @@ function M.debugHazard(target)
   require('spirv-mlir.debug').start('debugHazard', target)
 end
 
+function M.profile(target)
+  server.execute('profile', target, nil, function(result)
+    require('spirv-mlir.heat').show(target.buffer, result.heat)
+  end)
+end
+
 function M.nextChange(target)
   passes.step(1, target)
 end

@@ -65,6 +65,7 @@ class Target(NamedTuple):
     subgroup_sizes: Sequence[int] = ()
     # The workgroup memory that its Vulkan driver is known to give.
     driver_memory: int | None = None
+    architecture: str = ""
 
     @property
     def is_nvidia(self) -> bool:
@@ -148,6 +149,7 @@ def _from_table(name: str) -> Target:
         max_workgroup_count=gpu.max_workgroup_counts,
         subgroup_sizes=gpu.subgroup_sizes,
         driver_memory=driver_memory(gpu.architecture),
+        architecture=gpu.architecture,
     )
 
 
@@ -161,7 +163,8 @@ def _from_gpu_target(holder: Op, attr: DialectAttr) -> Target:
     values, spans = _limits(holder, attr.get("wgp") or attr, 0)
     names = [str(word) for intrinsic in items(values["matrices"]) for word in intrinsic.children]
     subgroup_sizes = [size for size in integers(values["subgroup_size"]) if size > 0]
-    architecture = attr.get("arch")
+    written = attr.get("arch")
+    architecture = written.value if isinstance(written, StringAttr) else ""
     return Target(
         min(subgroup_sizes, default=None),
         integers(values["max_workgroup_size"]),
@@ -172,7 +175,8 @@ def _from_gpu_target(holder: Op, attr: DialectAttr) -> Target:
         banks=banks_per_subgroup(integer_of(value_of(attr.get("wgp"), "workgroup_memory_bank_count")), names),
         max_workgroup_count=integers(values["max_workgroup_count"]),
         subgroup_sizes=subgroup_sizes,
-        driver_memory=driver_memory(architecture.value) if isinstance(architecture, StringAttr) else None,
+        driver_memory=driver_memory(architecture),
+        architecture=architecture,
     )
 
 

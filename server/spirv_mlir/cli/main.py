@@ -28,6 +28,7 @@ COMMANDS = {
     "banks": "report memory bank conflicts",
     "run": "run a compute kernel, and report what goes wrong in it",
     "debug": "run the debug adapter on stdio",
+    "profile": "count what each line of a kernel costs",
     "tune": "find the fastest configuration of an IREE kernel",
     "passes": "list, search and compare the dumps of a pass log",
     "diff": "compare two programs, blind to names, locations and spacing",

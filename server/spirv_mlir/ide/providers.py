@@ -49,7 +49,9 @@ HOVERS = Providers[Hover | None](
 )
 DEFINITIONS = Providers[list[Range]]("definitions", "analyses.dispatches")
 COMPLETIONS = Providers[Iterable[Completion]]("completions", "analyses.kernel_config", "lit")
-COMMANDS = Providers[Iterable[Lens]]("commands_at", "run", "debug", "lit", "logs.passes", "held_binaries")
+COMMANDS = Providers[Iterable[Lens]](
+    "commands_at", "run", "debug", "profile", "lit", "logs.passes", "held_binaries"
+)
 OCCURRENCES = Providers[list[Occurrence]]("occurrences", "lit")
 REFERENCES = Providers[list[Occurrence]]("references", "locations")
 # This takes a position and the new name.
@@ -61,4 +63,6 @@ INLAY_HINTS = Providers[Iterable[InlayHint]](
 ACTIONS = Providers[Iterable[Action]]("actions", "analyses.requires", "analyses.shapes")
 TOKENS = Providers[Iterable[tuple[int, ...]]]("tokens", "lit")
 LINKS = Providers[Iterable[Link]]("links", "locations")
-LENSES = Providers[Iterable[Lens]]("lenses", "modules", "run", "debug", "lit", "logs.passes", "held_binaries")
+LENSES = Providers[Iterable[Lens]](
+    "lenses", "modules", "run", "debug", "profile", "lit", "logs.passes", "held_binaries"
+)

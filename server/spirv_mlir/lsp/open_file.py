@@ -37,6 +37,7 @@ from spirv_mlir.text.positions import Position, Range, TextEdit
 from spirv_mlir.text.settings import Settings
 
 if TYPE_CHECKING:
+    from spirv_mlir.ide.profile_results import ShownProfile
     from spirv_mlir.ide.run_results import ShownRun
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ class OpenFile:
 
     document: Document
     last_run: ShownRun | None = None
+    last_profile: ShownProfile | None = None
     last_tokens: TokenData | None = None
     _shown: Shown
 
@@ -172,7 +174,7 @@ class OpenFile:
                 self._run(self._put_off.popleft())
             else:
                 self._rest()
-        self._reports = self.last_run = self.last_tokens = None
+        self._reports = self.last_run = self.last_profile = self.last_tokens = None
         self._writer.forget()
         lines = len(self.document.lines)
         del self.document, self._shown
@@ -228,7 +230,7 @@ class OpenFile:
     def _change(self, version: int, changes: list[dict[str, Any]]) -> None:
         self._edits_applied += 1
         self.version, self._reports, self._unpublished = version, None, True
-        self._shown.of_run, self.last_run = (), None
+        self._shown.of_run, self.last_run, self.last_profile = (), None, None
         for change in changes:
             text, where = change["text"], change.get("range")
             if where is None:

@@ -12,6 +12,22 @@ from spirv_mlir.spec.tables import table
 _NVIDIA_DRIVER_MEMORY = 49152
 
 
+class CoreLimits(NamedTuple):
+    """What one core holds at a time: an NVIDIA multiprocessor, or an AMD compute unit."""
+
+    invocations: int
+    workgroups: int
+
+
+_CORE_LIMITS = {
+    r"sm_(6\d|70|80|90)": CoreLimits(2048, 32),
+    r"sm_75": CoreLimits(1024, 16),
+    r"sm_8[67]": CoreLimits(1536, 16),
+    r"sm_89": CoreLimits(1536, 24),
+    r"gfx(103\d|1[12]\d\d)": CoreLimits(1024, 16),
+}
+
+
 class Gpu(NamedTuple):
     """`intrinsics` are IREE's names for the cooperative matrices that it multiplies in hardware."""
 
@@ -52,6 +68,12 @@ def banks_per_subgroup(banks: int | None, intrinsics: Iterable[str]) -> int | No
     See section 12.1 of AMD's ISA guides. The intrinsics tell the family, since IREE may leave `arch` empty.
     """
     return min(banks, 32) if banks and any(name.startswith("WMMAR") for name in intrinsics) else banks
+
+
+def core_limits(architecture: str) -> CoreLimits | None:
+    """`architecture` may be any of a GPU's names."""
+    architecture = GPUS[architecture].architecture if architecture in GPUS else architecture
+    return next((limits for names, limits in _CORE_LIMITS.items() if re.fullmatch(names, architecture)), None)
 
 
 def driver_memory(architecture: str) -> int | None:

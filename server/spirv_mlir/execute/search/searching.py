@@ -127,8 +127,6 @@ def searched_plan(
     plan: Plan,
     is_wanted: Callable[[Finding], bool] | None = None,
     progress: Progress | None = None,
-    *,
-    wants_hazard: bool = True,
 ) -> Plan:
     """The plan of the searched launch that met a hazard, else reached most, for `simulation_of`.
 
@@ -137,4 +135,4 @@ def searched_plan(
     if plan.expect:
         return covering(plan)
     search = Search(plan, progress)
-    return search.plan_of(search.shown_run(is_wanted) if wants_hazard else best_run(search.bench))
+    return search.plan_of(search.shown_run(is_wanted))

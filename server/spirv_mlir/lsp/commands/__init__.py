@@ -8,7 +8,7 @@ from typing import Any
 from pygls.exceptions import JsonRpcInvalidParams
 
 from spirv_mlir.ide import command_names as names
-from spirv_mlir.lsp.commands import actions, binaries, debugging, kernels, lit_tests, passes
+from spirv_mlir.lsp.commands import actions, binaries, debugging, kernels, lit_tests, passes, profiles
 from spirv_mlir.lsp.commands.calls import Command
 
 COMMANDS: dict[str, Command] = {
@@ -16,6 +16,7 @@ COMMANDS: dict[str, Command] = {
     names.SERIALIZE: binaries.serialize,
     names.DISASSEMBLE: binaries.disassemble,
     names.DESERIALIZE: binaries.deserialize_held,
+    names.PROFILE: profiles.profile,
     names.PASSES: passes.listing,
     names.PASS_DIFF: passes.diff,
     names.NEXT_CHANGE: passes.next_change,

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from lsprotocol import types
 
 from spirv_mlir.checks import analyse
 from spirv_mlir.ide.logs.long_logs import is_long_log
+from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.lsp.commands.calls import Task, as_task
 from spirv_mlir.lsp.protocol.transport import RequestFailed
 from spirv_mlir.model.document import Document
@@ -36,18 +39,11 @@ def choose_invocation(task: Task) -> dict[str, Any]:
 
 def _run(task: Task, position: Position, invocation: str) -> dict[str, Any]:
     client, path = task.call.file.client, task.call.file.path
-    copy = task.with_file(lambda file: _copy(file.document, position))
-    with task.progress("Running the kernel", measured=True) as report:
-        from spirv_mlir.ide.run_results import Refusal, ShownRun  # It loads NumPy.
+    copy = task.with_file(lambda file: copy_for_task(file.document, position))
+    with simulating(task, "Running the kernel") as progress:
+        from spirv_mlir.ide.run_results import ShownRun  # It loads NumPy.
 
-        def progress(done: int, total: int, steps: int) -> None:
-            report(f"{done:,} of {total:,} workgroups, {steps:,} steps", 100 * done // max(total, 1))
-
-        try:
-            shown = ShownRun(copy, position, os.path.dirname(path or ""), invocation, progress)
-        except Refusal as refusal:
-            place = f"line {refusal.op.line + 1}: " if refusal.op else ""
-            raise RequestFailed(f"{place}{refusal}") from None
+        shown = ShownRun(copy, position, os.path.dirname(path or ""), invocation, progress)
     task.with_file(lambda file: file.show_run(shown.reports, shown))
     kind = types.MessageType.Warning if shown.reports else types.MessageType.Info
     advice = ["flags go in a `// spirv-mlir: run` comment"] * any(" --" in note for note in shown.notes)
@@ -55,7 +51,22 @@ def _run(task: Task, position: Position, invocation: str) -> dict[str, Any]:
     return {"errors": len(shown.reports), "invocation": shown.invocation, "text": "\n".join(shown.printed)}
 
 
-def _copy(document: Document, position: Position) -> Document:
+@contextmanager
+def simulating(task: Task, title: str) -> Iterator[Callable[[int, int, int], None]]:
+    """Shows a simulation's progress, and makes a refusal the request's failure."""
+    with task.progress(title, measured=True) as report:
+
+        def progress(done: int, total: int, steps: int) -> None:
+            report(f"{done:,} of {total:,} workgroups, {steps:,} steps", 100 * done // max(total, 1))
+
+        try:
+            yield progress
+        except Refusal as refusal:
+            place = f"line {refusal.op.line + 1}: " if refusal.op else ""
+            raise RequestFailed(f"{place}{refusal}") from None
+
+
+def copy_for_task(document: Document, position: Position) -> Document:
     """For another thread. Of a long log it has only one dump, on the same lines."""
     if not is_long_log(document):
         return analyse(document.text, document.settings)

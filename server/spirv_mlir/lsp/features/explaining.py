@@ -21,7 +21,8 @@ def _hover(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
 
     position = file.codec.read_position(params.position)
     of_run = file.last_run.hover(position) if file.last_run else None
-    found = [each for each in (of_run, hover(file.document, position)) if each]
+    of_profile = file.last_profile.hover(position) if file.last_profile else None
+    found = [each for each in (of_run, hover(file.document, position), of_profile) if each]
     if not found:
         return None
     markdown = "\n\n---\n\n".join(each.markdown for each in found)
