@@ -71,12 +71,16 @@ def played(body, top="", trailer=""):
             5,
         ),
         ("%r = util.global.load @g : index", 42),
+        ("%r = util.global.load @unset : i32", 0),
+        ("%r = util.global.load @kept : i8", 255),
         ("%r = util.call @twice(%c5) : (index) -> index", 10),
     ],
 )  # fmt: skip
 def test_the_host_computes(body, wanted):
     top = """#map = affine_map<()[s0] -> (s0 ceildiv 2, 7)>
     util.global private mutable @g = 21 : index
+    util.global private mutable @unset : i32
+    util.global private @kept {inlining_policy = #util.inline.never} = -1 : i8
     util.initializer {
       %0 = util.global.load @g : index
       %1 = util.call @twice(%0) : (index) -> index

@@ -54,12 +54,24 @@ def _start(program: str, arguments: Sequence[str], log: IO[bytes]) -> None:
         raise Refusal(
             f"`--against` needs `{program}` on PATH; add the one that you use (pip install {package})"
         )
+    log.seek(0)
+    log.truncate()
     done = subprocess.run([path, *arguments], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=log)
     log.seek(0)
     if done.returncode:
         reasons = (line for line in log if re.search(rb"error|Unknown|; ", line[:4096]))
         reason = next(reasons, b"").decode(errors="replace") or f"status {done.returncode}"
         raise Refusal(f"`{program}` failed on the source model: {shortened(reason, 300)}")
+
+
+def _compile(arguments: Sequence[str], log: IO[bytes]) -> None:
+    try:
+        _start("iree-compile", arguments, log)
+    except Refusal as refusal:
+        if "undefined symbol" not in str(refusal):
+            raise
+        # IREE's own math library lacks functions that `f16` code calls, and the system's has them.
+        _start("iree-compile", [*arguments, "--iree-llvmcpu-link-embedded=false"], log)
 
 
 def _input_flags(function: Op, arguments: Sequence[Any], folder: Path) -> list[str]:
@@ -92,8 +104,7 @@ class CpuTrace:
         module, self._folder, self._log = folder / "model.vmfb", folder, log
         if not any(flag.startswith(_PREPROCESSING[0]) for flag in flags):
             flags = [*flags, "=".join(_PREPROCESSING)]
-        _start("iree-compile", [os.path.abspath(source), *_COMPILER_FLAGS, *flags, "-o", str(module)], log)
-        log.truncate()
+        _compile([os.path.abspath(source), *_COMPILER_FLAGS, *flags, "-o", str(module)], log)
         outputs = [f"--output=@{folder / f'result{n}.bin'}" for n in range(len(result_types(function)))]
         call = [f"--module={module}", "--device=local-task", f"--function={function.form.symbol}"]
         _start("iree-run-module", [*call, *_input_flags(function, arguments, folder), *outputs], log)

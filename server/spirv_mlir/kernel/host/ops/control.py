@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from spirv_mlir.ir.attributes import type_of
+from spirv_mlir.ir.attributes import TypeAttr, type_of
 from spirv_mlir.ir.constants import scalar_bits
 from spirv_mlir.ir.integers import wrapped
 from spirv_mlir.ir.ops import Op
@@ -128,11 +128,13 @@ def _initializer(player: Player, op: Op) -> None:
 
 @host_op("util.global")
 def _global(player: Player, op: Op) -> None:
-    """Only a number is read. A device, or a timepoint that has passed, needs no value."""
-    is_number = re.search(r"=\s*(-?\d|true|false)", op.shape.partition("#")[0])
-    attrs = op.form.body.children if is_number and op.form.body else ()
-    numbers = [(bits, attr) for attr in attrs if (bits := scalar_bits(attr)) is not None]
-    value = numbers[-1][0] % (1 << bits_of(str(type_of(numbers[-1][1])))) if numbers else None
+    """Only a number is read, which is 0 by default. A device or a passed timepoint needs no value."""
+    value = None
+    for attr in op.form.body.children if op.form.body and "#hal.device" not in op.shape[:4096] else ():
+        if (bits := scalar_bits(attr)) is not None:
+            value = bits % (1 << bits_of(str(type_of(attr))))
+        elif value is None and re.fullmatch(r"index|[a-z]{1,2}\d+", str(attr) if isinstance(attr, TypeAttr) else ""):
+            value = 0
     player.globals[op.form.symbol or ""] = value
 
 
