@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.logs import AFTER, BEFORE, iree_log, mlir_log, planted
+from tests.models import dispatch, model
 from tests.support import cli
 
 SWAPPED = r"spirv\.FAdd", "spirv.FSub"
@@ -110,3 +111,12 @@ def test_wrong_calls(flags, words):
     result = cli("passes", "-", *flags, stdin=mlir_log())
     assert (result.returncode, result.stdout) == (2, "")
     assert words in result.stderr
+
+
+def test_the_host_function_gives_the_launch(tmp_path):
+    whole = model(dispatch("%x", "%y", to="%i1"))
+    (path := tmp_path / "passes.log").write_text(
+        f"// -----// IR Dump After Lower (lower) //----- //\n{whole}"
+    )
+    result = cli("passes", path, "--run", "--entry", "double", "--buffer", "1=4xf32")
+    assert "of workgroup 3 writes `@out[4]`" in result.stdout

@@ -56,7 +56,7 @@ class Step(NamedTuple):
 
     Since that op was last shown whole, dumps of its parts may have changed it. `stages` has their numbers,
     each with the op as it then stood. If the op stands in a `spirv.module`, `around` is that module
-    before and after this dump.
+    before and after this dump. `program` is the outermost op around it after this dump, if it has one.
     """
 
     dump: Dump
@@ -64,6 +64,7 @@ class Step(NamedTuple):
     earlier: Sight | None
     stages: Sequence[tuple[int, Sight]] = ()
     around: tuple[Sight, Sight] | None = None
+    program: Sight | None = None
 
     @property
     def changed(self) -> bool | None:
@@ -204,7 +205,12 @@ class History:
             parent.children[parent.children.index(old)] = new
             _bring_up_to_date(parent, dump.number)
             around = (was, parent.sight) if was.unit.kind == SPIRV_MODULE else None
-        return Step(dump, outline, old.sight, old.stages, around) if old else Step(dump, outline, None)
+        if old is None:
+            return Step(dump, outline, None)
+        outermost = new.parent
+        while outermost and outermost.parent:
+            outermost = outermost.parent
+        return Step(dump, outline, old.sight, old.stages, around, outermost.sight if outermost else None)
 
     def _forget_strays(self, rivals: dict[_Known, None], found: _Known) -> None:
         """A function that was first seen by itself has now been seen in its module."""

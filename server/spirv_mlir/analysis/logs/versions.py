@@ -31,6 +31,7 @@ def lineages(history: History) -> list[Lineage]:
     found: list[Lineage] = []
     # By the hash of a version.
     known: dict[int, Lineage] = {}
+    programs: list[Sight] = []
     for step in history.steps():
         before, after = step.around or (step.earlier, step.sight)
         modules = _modules(after)
@@ -49,14 +50,18 @@ def lineages(history: History) -> list[Lineage]:
                 if earlier or module.whole not in known:
                     lineage.versions.append(Version(step, module))
                 known[module.whole] = lineage
-        if modules and _has_host(history, step.sight):
-            for module in _modules(step.sight):
-                known[module.whole].hosted = step.sight
+        if modules and not step.around:
+            programs.append(step.program or step.sight)
         for variant in after.walk() if modules else ():
             for module in _modules(variant) if variant.unit.kind.endswith(".variant") else ():
                 lineage = known[module.whole]
                 if lineage.settled is None or _counts_workgroups(variant):
                     lineage.settled = variant
+    # Late passes lower the host function to calls of the runtime.
+    if program := next((each for each in reversed(programs) if _has_host(history, each)), None):
+        for module in _modules(program):
+            if module.whole in known:
+                known[module.whole].hosted = program
     return found
 
 

@@ -133,7 +133,9 @@ def _global(player: Player, op: Op) -> None:
     for attr in op.form.body.children if op.form.body and "#hal.device" not in op.shape[:4096] else ():
         if (bits := scalar_bits(attr)) is not None:
             value = bits % (1 << bits_of(str(type_of(attr))))
-        elif value is None and re.fullmatch(r"index|[a-z]{1,2}\d+", str(attr) if isinstance(attr, TypeAttr) else ""):
+        elif value is None and re.fullmatch(
+            r"index|[a-z]{1,2}\d+", str(attr) if isinstance(attr, TypeAttr) else ""
+        ):
             value = 0
     player.globals[op.form.symbol or ""] = value
 
