@@ -199,6 +199,10 @@ class _Case:
         return bool(self.plan.open.parameters)
 
     def by_guessed_value(self) -> Blame | None:
+        if real := [each for each in self.showing if each.launch.binding_sizes]:
+            # A host function in the file makes this launch, so it is no guess.
+            self.showing = real
+            return None
         sizes = {each.launch.subgroup_size for each in self.showing}
         if not (sparing := [each for each in self.sparing if each.launch.subgroup_size in sizes]):
             return None

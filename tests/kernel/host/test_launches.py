@@ -1,4 +1,6 @@
+import spirv_mlir
 from spirv_mlir.checks import analyse
+from spirv_mlir.execute.search.searching import Search
 from spirv_mlir.kernel.launch.guesses import first_guesses
 from spirv_mlir.kernel.launch.kernels import kernels_in
 from spirv_mlir.kernel.launch.request import Request
@@ -60,3 +62,11 @@ def test_one_kernel_is_held_to_the_hosts_sizes(tmp_path):
     result = cli("run", path, "--entry", "double")
     assert result.returncode == 1
     assert "bytes 16 to 19, but `@out` has 16 bytes" in result.stdout
+
+
+def test_a_search_keeps_to_the_hosts_launches_and_excuses_none():
+    static = spirv_mlir.run(model(dispatch("%x", "%y") + dispatch("%x", "%y", to="%i1")), entry="double")
+    assert [each.code for each in static.diagnostics] == ["out-of-bounds"]
+    search = Search(plan_of(model(IN_PLACE, extent=DYNAMIC)))
+    tried = {(run.launch.groups[0], *run.launch.parameters.values()) for run in search.bench.runs}
+    assert (tried, search.verdicts) == ({(n, 0, n) for n in (3, 100, 1, 64)}, {})

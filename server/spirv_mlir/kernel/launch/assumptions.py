@@ -18,8 +18,9 @@ from spirv_mlir.kernel.launch.conditions import (
     spelt_path,
     value_of,
 )
+from spirv_mlir.kernel.launch.hosted import is_wholly_hosted
 from spirv_mlir.kernel.launch.inputs import no_such, parameters_of, spec_constants_of
-from spirv_mlir.kernel.launch.resolver import Launch, Plan
+from spirv_mlir.kernel.launch.resolver import Launch, Plan, launches_by_host
 from spirv_mlir.kernel.launch.values import Knob, open_knobs, value_in, with_values
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.text.wording import shortened
@@ -48,7 +49,10 @@ def _knobs_by_name(launch: Launch) -> dict[str, Knob]:
 
 
 class Assumptions:
-    """Raises `Refusal` for a name that the kernel lacks. `knobs` are the open values that they speak of."""
+    """Raises `Refusal` for a name that the kernel lacks. `knobs` are the open values that they speak of.
+
+    Host functions that give all their launches in full make a promise too: that there is no other.
+    """
 
     def __init__(self, plan: Plan) -> None:
         conditions = plan.request.assume.values()
@@ -56,6 +60,8 @@ class Assumptions:
         self._open = {*open_knobs(plan), *(Setting(SPEC, spec_id) for spec_id in plan.open.spec)}
         self._parts = [(part, each.text) for each in conditions for part in _conjuncts(each.expression)]
         self.knobs = {knob for part, _ in self._parts for knob in self._open_in(part, plan.launch)}
+        real = launches_by_host(plan) if is_wholly_hosted(plan.launch.function) else ()
+        self._real = {(each.groups, each.parameters) for each in real if not self._broken(each)}
 
     def _knob(self, name: str, path: Path) -> Knob:
         name = name.lstrip("@%")
@@ -86,7 +92,9 @@ class Assumptions:
         return [(part, text) for part, text in self._parts if not self._value(part, launch)]
 
     def hold(self, launch: Launch) -> bool:
-        return not self._broken(launch)
+        return not self._broken(launch) and (
+            not self._real or (launch.groups, launch.parameters) in self._real
+        )
 
     def _moves(self, part: Expression, launch: Launch) -> Iterator[Launch]:
         """Launches that differ in one value, which comes from the numbers in a broken condition."""
@@ -112,7 +120,7 @@ class Assumptions:
         pending, seen = [launch], {launch}
         while pending and len(seen) < _MAX_REPAIRS:
             if not (broken := self._broken(launch := pending.pop())):
-                return launch
+                return launch if self.hold(launch) else None
             part = broken[0][0]
             moves = [each for each in self._moves(part, launch) if each not in seen]
             mended = [each for each in moves if self._value(part, each)][:8] or moves[:4]

@@ -12,7 +12,7 @@ from spirv_mlir.kernel.launch.inputs import Parameter, parameters_of
 from spirv_mlir.kernel.launch.request import Triple
 
 # Each dynamic extent of a model's inputs is tried at these: less than a tile, more than one, exactly some.
-DYNAMIC_SIZES = (3, 100, 1, 64)
+_DYNAMIC_SIZES = (3, 100, 1, 64)
 # A count or a size past this shows that the model cannot take the size that was tried.
 _NONSENSE = 2**31 - 1
 Key = TypeVar("Key")
@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 
 class Hosted(NamedTuple):
-    """One launch by the host, as far as it is known. `size` is that tried for the dynamic extents."""
+    """One launch by the host, as far as it is known."""
 
     groups: Triple | None
     threads: Triple | None
@@ -29,7 +29,6 @@ class Hosted(NamedTuple):
     # Each slot that is bound to the very range of an earlier one.
     aliases: Mapping[Slot, Slot]
     is_whole: bool
-    size: int | None
 
     def allows(self, groups: Triple | None, parameters: Mapping[Parameter, int]) -> bool:
         """Whether nothing that is known of it differs from these."""
@@ -56,20 +55,23 @@ def hosted_launches(function: Op, size: int | None = None) -> list[Hosted]:
         sizes = {slot: -(-(each.size or 0) // 4) * 4 for slot, each in ranges.items()}
         aliases = {slot: holders[each] for slot, each in ranges.items() if holders[each] != slot}
         if size is None or max([0, *(launch.groups or ()), *sizes.values()]) < _NONSENSE:
-            found.append(
-                Hosted(launch.groups, launch.threads, parameters, sizes, aliases, launch.is_whole, size)
-            )
+            found.append(Hosted(launch.groups, launch.threads, parameters, sizes, aliases, launch.is_whole))
     return found
 
 
-def real_launches(function: Op, sizes: Sequence[int] = DYNAMIC_SIZES) -> list[Hosted]:
-    """Those that need no dynamic extent, and after them the others at each of the sizes."""
+def real_launches(function: Op) -> list[Hosted]:
+    """Those that need no dynamic extent, and after them the others at each size that is tried."""
     static = hosted_launches(function)
     whole = [each for each in static if each.is_whole]
     if len(whole) == len(static):
         return whole
-    dynamic = (each for size in sizes for each in hosted_launches(function, size))
-    return whole + [each for each in dynamic if each._replace(size=None) not in whole]
+    dynamic = (each for size in _DYNAMIC_SIZES for each in hosted_launches(function, size))
+    return whole + [each for each in dynamic if each not in whole]
+
+
+def is_wholly_hosted(function: Op) -> bool:
+    """Whether the model's dynamic extents are all that its launches depend on."""
+    return all(each.is_whole for each in real_launches(function))
 
 
 def _common(mappings: Sequence[Mapping[Key, Value]]) -> dict[Key, Value]:
@@ -81,7 +83,7 @@ def _common(mappings: Sequence[Mapping[Key, Value]]) -> dict[Key, Value]:
 def agreed(launches: Sequence[Hosted]) -> Hosted:
     """The parts that all these launches have in common."""
     if not launches:
-        return Hosted(None, None, {}, {}, {}, False, None)
+        return Hosted(None, None, {}, {}, {}, False)
     first = launches[0]
     return first._replace(
         groups=first.groups if len({each.groups for each in launches}) == 1 else None,
@@ -93,8 +95,11 @@ def agreed(launches: Sequence[Hosted]) -> Hosted:
 
 
 def binding_sizes(function: Op, groups: Triple, parameters: Mapping[Parameter, int]) -> Mapping[Slot, int]:
-    """The bytes of each binding, if the host makes this very launch."""
-    same = [each for each in real_launches(function) if each.is_whole and each.allows(groups, parameters)]
+    """The bytes of each binding, if the host makes this very launch whatever its inputs.
+
+    Dynamic extents are tried all alike, which a model may not allow, so nothing is held to those sizes.
+    """
+    same = [each for each in hosted_launches(function) if each.is_whole and each.allows(groups, parameters)]
     return (
         {slot: max(each.binding_sizes.get(slot, 0) for each in same) for slot in same[0].binding_sizes}
         if same

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from spirv_mlir.analysis.bindings import Slot, slot_name
@@ -17,7 +17,6 @@ from spirv_mlir.ir.loose_attributes import items
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.arrays import Given, number_bits
 from spirv_mlir.kernel.launch.hosted import (
-    DYNAMIC_SIZES,
     agreed,
     binding_sizes,
     hosted_launches,
@@ -277,14 +276,14 @@ def resolve(function: Op, request: Request) -> Plan:
     return Plan(launch, parts, request, buffers, aliases, expect, notes)
 
 
-def launches_by_host(plan: Plan, sizes: Sequence[int] = DYNAMIC_SIZES) -> list[Launch]:
+def launches_by_host(plan: Plan) -> list[Launch]:
     """The plan's launch, with its open parts filled in each way that a host function in the file fills them.
 
-    Where they follow from the model's dynamic extents, those have each of the `sizes`. A launch that the host
+    Where they follow from the model's dynamic extents, those have a few sizes in turn. A launch that the host
     does not give in full is left out.
     """
     launch, found = plan.launch, dict[Launch, None]()
-    for each in real_launches(launch.function, sizes):
+    for each in real_launches(launch.function):
         groups = each.groups if plan.open.groups else launch.groups
         is_given = groups and all(parameter in each.parameters for parameter in plan.open.parameters)
         if groups and is_given and each.allows(groups, launch.parameters):
