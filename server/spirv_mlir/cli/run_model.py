@@ -16,6 +16,7 @@ from spirv_mlir.cli import common
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute.arrays import preview
+from spirv_mlir.execute.model.arguments import chosen_function, result_types
 from spirv_mlir.execute.model.backend import Hooks
 from spirv_mlir.execute.model.outcome import Call, ModelOutcome, Ran
 from spirv_mlir.execute.model.running import dispatch_at, run_model
@@ -82,10 +83,6 @@ def _has_failed(outcome: ModelOutcome) -> bool:
 
 def _write_outputs(outcome: ModelOutcome, destinations: list[str]) -> None:
     """`+` adds to a file, and a name that does not end in `.npy` gets plain bytes."""
-    if len(destinations) > len(outcome.results):
-        raise InputError(
-            f"`--output` is given {len(destinations)} times, for {counted(len(outcome.results), 'result')}"
-        )
     files: dict[str, bytes] = {}
     for text, result in zip(destinations, outcome.results):
         if path := text[1:]:
@@ -199,13 +196,16 @@ def run(options: argparse.Namespace) -> int:
     call = call_of(options)
     _check_destinations(options)
     _, document = common.load_document(options.file, options, Severity.WARNING)
+    if options.output:
+        count = len(result_types(chosen_function(document, call.function)))
+        if len(options.output) > count:
+            raise InputError(f"the function has {counted(count, 'result')}, so an `--output` is left over")
     with closing(Progress(unit="workgroups")) as bar:
         hooks = Hooks(progress=lambda index, done, total, steps: bar.show(done, total, f"dispatch {index}"))
         outcome = run_model(document, call, hooks)
         if outcome.function and options.save_dispatch is not None:
             _save_dispatch(document, call, hooks, outcome, *_saved_dispatch(options))
-    if outcome.results or not _has_failed(outcome):
-        _write_outputs(outcome, options.output)
+    _write_outputs(outcome, options.output)
     if options.format == "json":
         _print_json(outcome, common.display_name(options.file))
     else:

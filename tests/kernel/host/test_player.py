@@ -116,7 +116,10 @@ def test_the_bytes_of_a_constant(attribute, wanted):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("%r = hal.device.query<%c0> : index", "`hal.device.query` is no host op that can be played"),
+        (
+            "%r = hal.device.query<%c0> : index",
+            "`hal.device.query` cannot be played, and the file has no SPIR-V",
+        ),
         ('%r = "arith.addi"(%c0, %c0) : (index, index) -> index', "in generic syntax"),
         ("%r = arith.divui %c1, %c0 : index", "`arith.divui` of 1 and 0 is undefined"),
         ("%r = util.call @main() : () -> index", "nest more than 100 deep"),

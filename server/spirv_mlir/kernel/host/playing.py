@@ -10,6 +10,7 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.host.ops.memrefs import runtime_function
 from spirv_mlir.kernel.host.player import Player
 from spirv_mlir.kernel.host.program import DISPATCHES, callee_of, host_ops, launched_kernel
+from spirv_mlir.kernel.host.table import TABLE
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.text.wording import shortened
 
@@ -29,6 +30,12 @@ def reachable_kernels(player: Player, function: Op) -> list[Op]:
     waiting, seen, kernels = [*_setting_up(function), *_inner_ops(function)][::-1], {function}, []
     while waiting:
         op = waiting.pop()
+        if op.name not in TABLE and not op.piece.modules:
+            raise Refusal(
+                f"`{shortened(op.name)}` cannot be played, and the file has no SPIR-V kernel; "
+                "if it is a source model, give the output of `iree-compile --compile-to=executable-targets`",
+                op,
+            )
         inner = op if player.step_of(op).row.has_code else None
         if op.name in ("util.call", "func.call") and not (inner := callee_of(op)).body:
             runtime_function(op, inner)
