@@ -39,10 +39,8 @@ def measure(dispatches, dump):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"the run failed: {answer['diagnostics']}")
-    seconds = usage.ru_utime + usage.ru_stime
-    print(
-        f"{len(answer['dispatches']):5} dispatches: {seconds:6.2f} CPU s, {usage.ru_maxrss / 1024:.0f} MB at peak"
-    )
+    count, seconds = len(answer["dispatches"]), usage.ru_utime + usage.ru_stime
+    print(f"{count:5} dispatches: {seconds:6.2f} CPU s, {usage.ru_maxrss / 1024:.0f} MB at peak")
 
 
 if __name__ == "__main__":
