@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from sys import maxsize
 from time import perf_counter
 from typing import NamedTuple
@@ -30,6 +31,8 @@ from spirv_mlir.text.diagnostics import Diagnostic
 Progress = Callable[[int, int, int], None]
 # The steps between two looks at whether a traced workgroup is done.
 _TRACED_STEPS = 4096
+# How long a launch runs on one core before it tries all, and the steps between two looks at the time.
+_SECONDS_ALONE, _STEPS_ALONE = 0.2, 256
 
 
 class Tracing(NamedTuple):
@@ -92,11 +95,25 @@ class Play:
         self.plan, self.coverage, self.printed, self.seconds = plan, Coverage(), Printed(), 0.0
         watchers = [*hazard_observers(), self.coverage, self.printed, *observers]
         self.simulation = simulation_of(plan, watchers, make_up=make_up)
+        self._make_up, self._is_watched = make_up, bool(observers)
 
     def run(self, steps: int = maxsize, progress: Progress | None = None) -> None:
         start = perf_counter()
+        if steps == maxsize and not self._is_watched:
+            self._try_all_cores(progress)
         self.simulation.run(steps, reporting(progress))
         self.seconds += perf_counter() - start
+
+    def _try_all_cores(self, progress: Progress | None) -> None:
+        """Once the launch has shown that it is long, and while most of it is still to do."""
+        simulation, end = self.simulation, perf_counter() + _SECONDS_ALONE
+        while not simulation.is_done and perf_counter() < end:
+            simulation.run(_STEPS_ALONE, reporting(progress))
+        if not simulation.is_done and 4 * simulation.groups_done < len(simulation.groups):
+            from spirv_mlir.execute.cores import finish_on_all_cores
+
+            start = partial(simulation_of, self.plan, make_up=self._make_up)
+            finish_on_all_cores(simulation, self.coverage, self.printed, start, progress)
 
     def fill_in(self, outcome: Outcome) -> None:
         """With the launch and what it left."""

@@ -88,7 +88,11 @@ class Simulation:
 
     @property
     def is_done(self) -> bool:
-        return not self.machine.is_running
+        return not self.machine.is_running or self.groups_done == len(self.groups)
+
+    def end_at(self, clock: int) -> None:
+        """For a launch that other simulations have run to its end, in that many steps."""
+        self.groups_done, self._clock_before = len(self.groups), clock - self.machine.clock
 
     def pause(self) -> None:
         """For an observer: `run` returns after the present step. Within a block that needs an `execute`."""
@@ -104,7 +108,7 @@ class Simulation:
         end = self.clock + steps
         self.machine.is_paused = False
         with np.errstate(all="ignore"):
-            while (machine := self.machine).is_running and self.clock < end and not machine.is_paused:
+            while not self.is_done and self.clock < end and not (machine := self.machine).is_paused:
                 checkpoint()
                 if progress:
                     progress(self)
