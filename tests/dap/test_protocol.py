@@ -237,6 +237,7 @@ def test_another_workgroup_can_be_chosen(client, tmp_path):
     assert client.wait() and (client.line, client.value("id")) == (6, "12")
     client.evaluate("workgroup 8999", context="repl")
     assert client.wait() and (client.line, client.value("gl_GlobalInvocationID.x")) == (5, "35996")
+    assert client.move("stepBack")["reason"] == "entry" and client.value("workgroup") == "8999"
     with pytest.raises(Failed, match="there is no workgroup"):
         client.ask("chooseWorkgroup", workgroup="9000")
     client.ask("chooseWorkgroup", workgroup="0")

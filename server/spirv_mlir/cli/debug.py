@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import gc
 import logging
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -60,6 +62,9 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("there is no standard input to read")
     if sys.stdin.isatty():
         print("spirv-mlir: waiting for an editor to speak DAP on stdin; Ctrl-C stops", file=sys.stderr)
+    else:
+        # nvim-dap ends every session with this signal, and complains of any status but 0.
+        signal.signal(signal.SIGINT, lambda *_: os._exit(0))
     logging.basicConfig(stream=sys.stderr, level=logging.ERROR, format="%(name)s: %(message)s")
     # A session is long, and each step back leaves a simulation behind.
     gc.enable()

@@ -17,6 +17,7 @@ from spirv_mlir.kernel.findings import Findings
 from spirv_mlir.simulator.batch import Events, Observer
 from spirv_mlir.simulator.compiling import Compiled
 from spirv_mlir.simulator.memory.pointers import START
+from spirv_mlir.simulator.memory.tables import Table
 from spirv_mlir.simulator.simulation import Simulation
 from spirv_mlir.simulator.values import EVERYONE, Array, Held, Shared
 
@@ -40,17 +41,30 @@ class _Paged(NamedTuple):
     pages: list[bytes]
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
+    # No value is ever a view of a table, so its bytes are free again once its simulation is dropped.
+    is_table: bool
 
-    def array(self) -> Array:
-        return np.frombuffer(bytearray().join(self.pages), self.dtype).reshape(self.shape)
+    def array(self, spare: list[bytearray], lent: list[bytearray]) -> Array:
+        """Mending the bytes of a `spare` table is much quicker than filling new ones."""
+        size = sum(map(len, self.pages))
+        fitting = (index for index, each in enumerate(spare) if len(each) == size and self.is_table)
+        if (index := next(fitting, None)) is None:
+            data = bytearray().join(self.pages)
+        else:
+            data = spare.pop(index)
+            for start, page in zip(range(0, size, _PAGE_BYTES), self.pages):
+                if not data.startswith(page, start):
+                    data[start : start + len(page)] = page
+        lent += [data] * self.is_table
+        return np.frombuffer(data, self.dtype).reshape(self.shape)
 
 
-def _paged(array: Array, earlier: Sequence[bytes]) -> _Paged:
+def _paged(array: Array, earlier: Sequence[bytes], is_table: bool) -> _Paged:
     data, pages = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, []
     for number, start in enumerate(range(0, len(data), _PAGE_BYTES)):
         page, old = data[start : start + _PAGE_BYTES], earlier[number] if number < len(earlier) else b""
         pages.append(old if len(old) == len(page) and old.startswith(page) else bytes(page))
-    return _Paged(pages, array.dtype, array.shape)
+    return _Paged(pages, array.dtype, array.shape, is_table)
 
 
 class _Checkpoint:
@@ -61,6 +75,7 @@ class _Checkpoint:
         self.paged: list[_Paged] = []
         self.sizes: dict[int, int] = {}
         numbers: dict[int, int] = {}
+        tables: set[int] = set()
         earlier_arrays = iter(earlier.paged if earlier else ())
 
         def stand_in(thing: Any) -> object:
@@ -71,8 +86,11 @@ class _Checkpoint:
                         whole = array.base if isinstance(array.base, np.ndarray) else array
                         self.sizes[id(whole)] = whole.nbytes
                 return thing
+            if kind is Table:
+                tables.add(id(thing.flat))
             if kind is np.ndarray and thing.nbytes >= _PAGE_BYTES:
-                self.paged.append(paged := _paged(thing, getattr(next(earlier_arrays, None), "pages", ())))
+                old_pages = getattr(next(earlier_arrays, None), "pages", ())
+                self.paged.append(paged := _paged(thing, old_pages, id(thing) in tables))
                 self.sizes.update((id(page), len(page)) for page in paged.pages)
                 return paged
             if kind is Events or kind is Findings or isinstance(thing, Observer):
@@ -98,9 +116,9 @@ class _Checkpoint:
         self._pickled = stream.getvalue()
         self.sizes[id(self)] = len(self._pickled) + _OBJECT_BYTES * (len(self.outside) + len(self.sizes))
 
-    def restored(self) -> Simulation:
+    def restored(self, spare: list[bytearray], lent: list[bytearray]) -> Simulation:
         outside = [
-            each.array() if type(each) is _Paged else Findings() if each is Findings else each
+            each.array(spare, lent) if type(each) is _Paged else Findings() if each is Findings else each
             for each in self.outside
         ]
 
@@ -125,13 +143,16 @@ class Checkpoints:
         self._clocks: list[int] = []
         self._saved: dict[int, _Checkpoint] = {}
         self._users: Counter[int] = Counter()
+        self._lent: list[bytearray] = []
 
     def latest(self, clock: int) -> int:
         """The clock of the last checkpoint that is not after this one."""
         return self._clocks[bisect_right(self._clocks, clock) - 1]
 
     def restored(self, clock: int) -> Simulation:
-        return self._saved[clock].restored()
+        """It takes over the memory of the one that was restored last, which must not be used again."""
+        spare, self._lent = self._lent, []
+        return self._saved[clock].restored(spare, self._lent)
 
     def save(self, simulation: Simulation) -> None:
         if (clock := simulation.clock) in self._saved:

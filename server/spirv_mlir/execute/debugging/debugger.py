@@ -93,9 +93,12 @@ class Debugger:
         timeline, stretch = self.timeline, _FIRST_STRETCH
         self._count_hits(wanted)
         scan = Scan(timeline, self.naming, replace(wanted, cause=self._cause))
-        while self._moment > self._start:
+        # A step back stays in its workgroup.
+        group = wanted.focus.group if wanted.goal else 0
+        start = max(self._start, Moment(timeline.batch_start(group) or 0, Phase.AFTER_ACCESS))
+        while self._moment > start:
             before = self._moment
-            first = Moment(max(before.clock - stretch, self._start.clock), Phase.AFTER_ACCESS)
+            first = Moment(max(before.clock - stretch, start.clock), Phase.AFTER_ACCESS)
             timeline.seek(first.clock)
             timeline.save()
             last, end = None, before.clock + (before.phase is Phase.BEFORE_HAZARD)
@@ -108,7 +111,9 @@ class Debugger:
                 return self._arrive(last)
             self._moment, stretch = first, 4 * stretch
         self._cause = None
-        return self._enter(0, wanted.focus)._replace(text="the start of the launch")
+        return self._enter(group, wanted.focus)._replace(
+            text=f"the start of the {'workgroup' if group else 'launch'}"
+        )
 
     def _arrive(self, stop: Stop) -> Stop:
         """The stop's invocation must be one that runs, for its variables to mean anything."""
@@ -127,14 +132,12 @@ class Debugger:
 
     def _enter(self, group: int, focus: Invocation) -> Stop:
         timeline = self.timeline
-        if group < self.simulation.groups_done or self.simulation.batch.spot_of(Invocation(group, 0)):
-            timeline.seek(self._start.clock)
-        goal = Goal(Invocation(group, 0), self.naming.lines.starts, Reason.ENTRY, hands_over=False)
-        scan = Scan(timeline, self.naming, Wanted(focus, goal=goal))
-        stop = next(scan.stops(Moment(timeline.clock, Phase.AFTER_ACCESS), maxsize), None)
-        if stop is None and not self.simulation.batch.spot_of(goal.invocation):
+        if not timeline.seek_batch(group):
             self._arrive(self.stop)
             raise Refusal("the launch stops before it reaches that workgroup")
+        goal = Goal(Invocation(group, 0), self.naming.lines.steps_to_stop_at(maxsize, 0, False), Reason.ENTRY)
+        scan = Scan(timeline, self.naming, Wanted(focus, goal=goal))
+        stop = next(scan.stops(Moment(timeline.clock, Phase.AFTER_ACCESS), maxsize), None)
         stop = stop or Stop(Moment(timeline.clock, Phase.AT_LINE), Reason.END, goal.invocation)
         return self._arrive(stop._replace(invocation=Invocation(group, focus.local)))
 
@@ -174,17 +177,15 @@ class Debugger:
         lines, spot = self.naming.lines, self.simulation.batch.spot_of(who)
         point = self.shown_point(who)
         depth = len(point.block.calls) if point else 0
-        starts = lines.placed if by_instruction else lines.starts
         limit = {Stride.INTO: maxsize, Stride.OUT: depth - 1}.get(stride, depth)
-        points = {each for each in starts if len(each.block.calls) <= limit}
+        # After a return, the rest of the caller's line is still to come.
+        points = lines.steps_to_stop_at(limit, 0 if stride is Stride.BACK else depth, by_instruction)
         if stride is Stride.BACK:
             goal = Goal(who, points, hands_over=False)
             if self._moment.phase is Phase.BEFORE_HAZARD and not self.simulation.is_done:
                 self._moment = self._moment._replace(phase=Phase.AT_LINE)
             self._cause = None
             return lambda: self._backward(self._wanted(who, goal))
-        # After a return, the rest of the caller's line is still to come.
-        points.update(each for each in lines.placed if len(each.block.calls) < depth)
         # One that waits is shown at a line that it has yet to start.
         is_waiting = (
             point and spot and (not at(self.simulation.batch.active, spot) or point not in lines.placed)

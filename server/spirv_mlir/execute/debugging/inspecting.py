@@ -26,6 +26,8 @@ from spirv_mlir.simulator.values import EVERYONE, Array, Held, Spot, at
 
 _COMPONENTS = {letter: index for letters in ("xyzw", "rgba") for index, letter in enumerate(letters)}
 _WHOLE_BUFFER = 1 << 40
+# A compiler's kernel has thousands of SSA values in scope. The newest are listed, and any can be asked for.
+_MAX_VALUES = 500
 
 
 class Naming:
@@ -96,6 +98,8 @@ class Frame:
         symbols = [
             each for each in self._symbols if each.scope is scope and self.naming.scopes.is_listed(each)
         ]
+        if scope is Scope.LOCALS and self.naming.scopes.shows_all_values:
+            symbols = symbols[::-1][:_MAX_VALUES]
         views = [(each.name, view) for each in symbols if (view := self._view(each))]
         if scope is Scope.BUILT_INS:
             taken = {each.name for each in self._symbols}

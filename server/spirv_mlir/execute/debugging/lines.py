@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -37,6 +37,17 @@ class Point(NamedTuple):
         return block.exit or (calls[-1] if len(calls) > len(block.calls) else None)
 
 
+# Some steps of a program, as the positions in each block, in order.
+Positions = dict[Block, list[int]]
+
+
+def positions_of(points: Iterable[Point]) -> Positions:
+    found: Positions = {}
+    for block, position in sorted(set(points), key=lambda point: point.position):
+        found.setdefault(block, []).append(position)
+    return found
+
+
 def file_key(path: str) -> str:
     """The same for all spellings of a file: through a link, or with a drive letter in either case."""
     return os.path.normcase(os.path.realpath(path))
@@ -60,6 +71,7 @@ class Lines:
         self.files = {name: file for name, file in found.items() if file and file_key(file) != file_key(path)}
         self.placed = {point: line for point in points if (op := point.op) and (line := self.line_of(op))}
         self.starts = self._starts()
+        self.steps_to_stop_at = cache(self._steps_to_stop_at)
 
     def line_of(self, op: Op) -> Line | None:
         if not self.files:
@@ -103,6 +115,15 @@ class Lines:
                 else:
                     entered.setdefault(target, set()).update(before)
         return starts
+
+    def _steps_to_stop_at(self, deepest: int, depth: int, by_instruction: bool) -> Positions:
+        """The starts of lines down to the `deepest` call, and all steps in calls above `depth`."""
+        starts = self.placed if by_instruction else self.starts
+        return positions_of(
+            point
+            for point in self.placed
+            if (calls := len(point.block.calls)) < depth or (calls <= deepest and point in starts)
+        )
 
     def next_placed(self, point: Point) -> Point | None:
         """The first step from here on that has a line, unless a branch or the end comes first."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +13,7 @@ import numpy as np
 from spirv_mlir.execute.debugging.breakpoints import Breakpoint
 from spirv_mlir.execute.debugging.inspecting import Frame, Naming
 from spirv_mlir.execute.debugging.invocations import point_of, present_point
-from spirv_mlir.execute.debugging.lines import Point
+from spirv_mlir.execute.debugging.lines import Point, positions_of
 from spirv_mlir.execute.debugging.stops import Cause, Goal, Moment, Phase, Reason, Stop
 from spirv_mlir.execute.debugging.timeline import Timeline
 from spirv_mlir.kernel.findings import Finding, Invocation
@@ -67,17 +68,15 @@ class Scan:
         for each in wanted.breakpoints:
             for point in each.points:
                 self._breakpoints.setdefault(point, []).append(each)
-        goal, cause = wanted.goal, wanted.cause
-        points = [*self._breakpoints, *(naming.lines.placed if goal else ())]
+        points, cause = [*self._breakpoints], wanted.cause
         if cause and not cause.watched:
             points += [point for point in naming.lines.points if point.op is cause.op]
-        # The positions in each block before which something may stop, in order.
-        self._positions: dict[Block, list[int]] = {}
-        for point in sorted(set(points), key=lambda point: point.position):
-            if not goal or point in self._breakpoints or point in goal.points or point in naming.lines.starts:
-                self._positions.setdefault(point.block, []).append(point.position)
+        # The steps before which something may stop.
+        self._positions = dict(wanted.goal.points) if wanted.goal else {}
+        for block, positions in positions_of(points).items():
+            self._positions[block] = sorted({*positions, *self._positions.get(block, ())})
         self._sightings: list[Sighting] = []
-        self._observers: list[Observer] = [_Pauser(self._positions, timeline)] if points else []
+        self._observers: list[Observer] = [_Pauser(self._positions, timeline)] if self._positions else []
         if watched := [each.watched for each in (*wanted.breakpoints, cause) if each and each.watched]:
             self._observers.append(Watcher(watched, self._sight))
         if wanted.console:
@@ -101,9 +100,8 @@ class Scan:
                     each.hit_count.counted_until = max(each.hit_count.counted_until, clock)
             if clock >= min(end, timeline.end):
                 return
-            ahead = next(
-                (position - point.position for position in positions if position > point.position), end
-            )
+            later = bisect_right(positions, point.position)
+            ahead = positions[later] - point.position if later < len(positions) else end
             timeline.advance(min(clock + ahead, end), self._observers)
             yield from (stop for stop in self._after_step() if stop.moment > after)
 
@@ -160,20 +158,18 @@ class Scan:
             yield Stop(moment, Reason.CAUSE, cause.invocation, cause.text)
         elif stops:
             yield stops[0]._replace(breakpoints=tuple(each.breakpoints[0] for each in stops))
-        elif goal and self._is_active(goal.invocation):
-            if point in goal.points:
+        elif goal and point.position in goal.points.get(point.block, ()):
+            if self._is_active(goal.invocation):
                 yield Stop(moment, goal.reason, goal.invocation)
-        elif goal and point in self._naming.lines.starts and self._has_returned(goal.invocation):
-            yield Stop(moment, goal.reason, batch.invocation(self._pick(batch, batch.active)))
+            elif goal.hands_over and self._has_returned(goal.invocation):
+                yield Stop(moment, goal.reason, batch.invocation(self._pick(batch, batch.active)))
 
     def _is_active(self, invocation: Invocation) -> bool:
         batch = self._timeline.simulation.batch
         return bool((spot := batch.spot_of(invocation)) and at(batch.active, spot))
 
     def _has_returned(self, invocation: Invocation) -> bool:
-        simulation, goal = self._timeline.simulation, self._wanted.goal
-        if not goal or not goal.hands_over:
-            return False
+        simulation = self._timeline.simulation
         spot = simulation.batch.spot_of(invocation)
         return point_of(simulation, spot) is None if spot else simulation.groups_done > invocation.group
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
-from spirv_mlir.execute.debugging.lines import Point
+from spirv_mlir.execute.debugging.lines import Positions
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel import findings as found
 from spirv_mlir.kernel.findings import Finding, Invocation
@@ -51,7 +50,7 @@ class Goal(NamedTuple):
     """An invocation at one of some steps. Once it has returned, it `hands_over` to whoever starts a line."""
 
     invocation: Invocation
-    points: Container[Point]
+    points: Positions
     reason: Reason = Reason.STEP
     hands_over: bool = True
 

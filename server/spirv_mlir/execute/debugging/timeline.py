@@ -24,7 +24,7 @@ _CHECKPOINT_SECONDS, _SLICE_SECONDS, _CHECKPOINT_SHARE = 0.025, 0.004, 0.25
 
 
 class _NewFindings(Observer):
-    """Pauses after the instruction that adds a finding, so that its step is known."""
+    """Pauses after the step that adds a finding or ends a batch, so that its clock is known."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation, self._first, self.count = simulation, simulation.findings.first, 0
@@ -36,11 +36,11 @@ class _NewFindings(Observer):
             self._simulation.pause()
 
     def enter_block(self, batch: Batch, block: Block) -> None:
-        self.leave_batch(batch)
-
-    def leave_batch(self, batch: Batch) -> None:
         if len(self._first) != self.count:
             self._simulation.pause()
+
+    def leave_batch(self, batch: Batch) -> None:
+        self._simulation.pause()
 
 
 class Timeline:
@@ -59,6 +59,8 @@ class Timeline:
         # The hazards met so far, by the step that meets them, and those steps in order.
         self.hazards: dict[int, list[Finding]] = {}
         self._hazard_steps: list[int] = []
+        # The clock at which each batch starts, by its first workgroup.
+        self._batch_starts = {0: 0}
         # The last clock, once it is known, and why the simulator could not go past it.
         self.end = maxsize
         self.refusal: Refusal | None = None
@@ -91,6 +93,8 @@ class Timeline:
         self._count_time(perf_counter() - start, self.clock - before)
         if is_scout:
             self._note_hazards()
+            if not simulation.is_done:
+                self._batch_starts.setdefault(simulation.groups_done, self.clock)
         elif not self.refusal and self.clock == self._scout.clock:
             self.simulation = self._scout
         if simulation.is_done:
@@ -126,6 +130,19 @@ class Timeline:
         self.checkpoints.save(self.simulation)
         self._interval = max(_CHECKPOINT_SECONDS, (perf_counter() - start) / _CHECKPOINT_SHARE)
         self._unsaved_seconds = 0
+
+    def batch_start(self, group: int) -> int | None:
+        """The clock at which the batch with this workgroup starts, once the scout has come that far."""
+        return self._batch_starts.get(group - group % self.simulation.batch_groups)
+
+    def seek_batch(self, group: int) -> bool:
+        """Goes to the start of the batch that has this workgroup. False if the launch ends before it."""
+        while (start := self.batch_start(group)) is None and self.end == maxsize:
+            self.simulation = self._scout
+            self.advance(maxsize)
+        if start is not None:
+            self.seek(start)
+        return start is not None
 
     def seek(self, clock: int) -> None:
         """Goes to a step, or to the end if that comes first."""
