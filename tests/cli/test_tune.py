@@ -308,3 +308,14 @@ def test_a_softmax_that_iree_gave_one_invocation_is_shared_out(tmp_path):
     flag = f"--iree-codegen-transform-dialect-library={spec}"
     for tuned in (configured(flag, source=source, gpu="llvmpipe"), with_candidates(text, [(kernel, best)])):
         assert (configured_kernels(analyse(tuned))[0].own, tuned.count("lowering_config =")) == (best, 3)
+
+
+def test_a_copy_between_buffers_is_tuned(tmp_path):
+    device()
+    source = """func.func @main(%x: tensor<12x20xf32>) -> tensor<12x5xf32> {
+      %y = tensor.extract_slice %x[0, 3] [12, 5] [1, 1] : tensor<12x20xf32> to tensor<12x5xf32>
+      return %y : tensor<12x5xf32>
+    }"""
+    (path := tmp_path / "model.mlir").write_text(configured(source=source, gpu="llvmpipe"))
+    result = cli("tune", path, "--kernel", "slow_memcpy", "--budget", 1, env=with_iree())
+    assert "timed 1 of 1" in result.stdout, result.stdout + result.stderr

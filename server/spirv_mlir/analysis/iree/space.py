@@ -53,7 +53,9 @@ class Kernel(NamedTuple):
     def why_fixed(self) -> str:
         """Why it has no other configurations; empty if it may have."""
         config, rows = self.config, self.own.tile_sizes
-        if config.workload.tiled:
+        # A copy between views of buffers looks like a tile, but stands in no loop.
+        is_copy = config.workload.kind == OTHER and config.op.parent is config.op.function
+        if config.workload.tiled and not is_copy:
             return "it is tiled already, so its configuration no longer counts"
         if config.is_matmul:
             return ""

@@ -26,7 +26,10 @@ MAX_BYTES = 2**31
 # The byte that fills a result at first. It makes a number that a kernel is unlikely to write.
 _UNWRITTEN = 0xB5
 # IREE's types and clauses are guests, so they are read as text.
-_TENSOR = re.compile(r"<\s*(readonly|writeonly|readwrite)\s*:\s*tensor<((?:[\d?]+x)*)([a-z]+)(\d{1,4})")
+_TENSOR = re.compile(
+    r"(?:<\s*(readonly|writeonly|readwrite)\s*:\s*tensor|:\s*memref)<((?:[\d?]+x)*)([a-z]+)(\d{1,4})"
+)
+_IS_READ_ONLY = re.compile(r'\bflags\("?ReadOnly')
 _NUMBER_OF = r"\b{}\s*\(\s*(\d+)"
 _GIVE_INPUTS = "give each of the model's arguments with `--input`, as in `--input 8x64xf32`"
 
@@ -156,6 +159,7 @@ def _tensor(subspan: Op, known: Mapping[Value, int]) -> Tensor:
     if not match or binding is None:
         raise InputError(f"{where} is not a tensor of numbers with a binding")
     access, extents, kind, bits = match.groups()
+    access = access or ("readonly" if _IS_READ_ONLY.search(subspan.shape) else "readwrite")
     numbers = [known.get(value) for value in subspan.operands]
     offset = numbers.pop(0) if numbers and "offset(" in subspan.shape else 0
     shape = [

@@ -23,7 +23,7 @@ def sized(config: KernelConfig, extents: Mapping[int, int]) -> KernelConfig:
         loop: extent._replace(size=extent.size or extents.get(loop) or _LARGE)
         for loop, extent in config.workload.extents.items()
     }
-    return config._replace(workload=config.workload._replace(extents=known))
+    return config._replace(workload=config.workload._replace(extents=known, tiled=False))
 
 
 def ranked(kernel: Kernel, extents: Mapping[int, int] = {}) -> list[tuple[float, Candidate]]:
