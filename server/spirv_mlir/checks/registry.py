@@ -7,7 +7,7 @@
 | `op` | `op` | also its ancestors' forms, its operands' defining ops, the symbols that it mentions, its successors' arguments, whether it is last in its block, and what it reached through `Value.watch` | any of those changes |
 | `region` | `region` | its blocks, their arguments, their lengths, their first and last ops, its op's form and its environment; not every op | one of those changes |
 | `module` | `op`, a `spirv.module` | its direct children, and the ops at any depth that mention a symbol (`region.symbol_users`), and whether an `addressof` has uses | one of those changes |
-| `group` | `unit, ops` | the RUN lines, anything in `unit`, the ops outside functions in the regions around it, and every `spirv.FunctionCall` | one of those changes |
+| `group` | `unit, ops` | the RUN lines, the `run` comments, anything in `unit`, the ops outside functions in the regions around it, and every `spirv.FunctionCall` | one of those changes |
 | `file` | `lines`, of a file with RUN lines | those lines; it is of the second tier, and anchors its own spans | any line changes |
 
 `ops` (names) and `when` (a test of the form, made once per shape) choose the ops; for `region`, its owner.

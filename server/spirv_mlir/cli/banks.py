@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import shlex
 import sys
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,13 +15,22 @@ from spirv_mlir.ir.ops import FUNCTIONS, Op
 from spirv_mlir.kernel.banks.accesses import Access, Unknown, access_of, advice
 from spirv_mlir.kernel.banks.groups import Group, group_of
 from spirv_mlir.kernel.banks.kinds import is_workgroup_access
+from spirv_mlir.kernel.launch.kernels import is_compute_kernel
+from spirv_mlir.kernel.walk.launches import launch_fault
 from spirv_mlir.reference.bank_report import MODEL_NOTE, degree, drawing, function_name, setting, sizes
 from spirv_mlir.rewrite.bank_annotation import ATTRIBUTE, annotate
 from spirv_mlir.text.diagnostics import Severity
+from spirv_mlir.text.files import InputError
 from spirv_mlir.text.lines import apply_edits
 from spirv_mlir.text.wording import counted, listed
 
 _MAX_LINES_LISTED = 12
+_LAUNCH_FLAGS = {
+    "workgroup-size": "X[,Y[,Z]]",
+    "spec": "ID|NAME=NUMBER",
+    "push": "ARRAY|NAME=NUMBER,…",
+    "uniform": "NAME=NUMBER,…",
+}
 
 
 class _Finding(NamedTuple):
@@ -48,13 +58,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--lanes", type=int, metavar="N", help="the lanes of a subgroup; the target's, or 32"
     )
     machine.add_argument("--target", metavar="GPU", help="the GPU to assume where a file names none")
+    launch = parser.add_argument_group("the launch (as for `run`; these override a `run` comment)")
+    for flag, metavar in _LAUNCH_FLAGS.items():
+        launch.add_argument(f"--{flag}", action="append", default=[], metavar=metavar)
 
 
-def _analyse(function: Op) -> _Function:
+def _analyse(function: Op, flags: str) -> _Function:
     origins, findings = origins_in(function), []
     for op in function.walk():
         if is_workgroup_access(op.form):
-            access, pointer = access_of(op), op.operands[0]
+            access, pointer = access_of(op, flags), op.operands[0]
             names = [variable.name for variable in origins.pointed.get(pointer, ())] or [pointer.name]
             findings.append(
                 _Finding(op, (isinstance(access, Access) and access.buffer) or min(names), access)
@@ -139,7 +152,15 @@ def run(options: argparse.Namespace) -> int:
     source, document = load_document(options.file, options, Severity.ERROR)
     errors = [report for report in document.reports() if report.severity == Severity.ERROR]
     print_reports(options.file, document.lines, errors)
-    functions = [_analyse(op) for op in document.statements if isinstance(op, Op) and op.name in FUNCTIONS]
+    ops = [op for op in document.statements if isinstance(op, Op) and op.name in FUNCTIONS]
+    given = [(flag, text) for flag in _LAUNCH_FLAGS for text in getattr(options, flag.replace("-", "_"))]
+    flags = shlex.join(f"--{flag}={text}" for flag, text in given)
+    for kernel in filter(is_compute_kernel, ops):
+        if fault := launch_fault(kernel, flags):
+            raise InputError(
+                f"{display_name(options.file)}: `{function_name(kernel)}` has no launch: {fault}"
+            )
+    functions = [_analyse(op, flags) for op in ops]
     if not options.annotate:
         lines = (
             [_json(functions)] if options.format == "json" else _text(display_name(options.file), functions)

@@ -302,6 +302,9 @@ class Piece:
         self.settings = settings
         # The file's `// RUN:` lines.
         self.run_lines = run_lines
+        # All the lines of its file, and what queries have found out about them.
+        self.lines: Sequence[str] = ()
+        self.file_facts: Facts = {}
         self.separator = separator
         # One step of a pass log, which may show a function without the module that it refers to.
         self.partial = separator is not None and "IR Dump" in separator.shape

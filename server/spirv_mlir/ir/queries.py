@@ -52,7 +52,7 @@ def form_query(
 def function_query(
     function: Callable[Concatenate[InFunction, Arguments], Result],
 ) -> Callable[Concatenate[InFunction, Arguments], Result]:
-    """Reads a function, those that it calls, the host code that launches it, and the ops outside functions.
+    """Reads a function, its callees, its launch (host code and `run` comments) and the ops outside functions.
 
     Its subject is the function, or an op or region in it. The ops outside functions count as one more.
     """
@@ -71,6 +71,20 @@ def piece_query(
 ) -> Callable[Concatenate[Piece, Arguments], Result]:
     """Reads anything in one `// -----` piece."""
     return _kept_in(lambda piece: piece.facts, function)
+
+
+def file_query(
+    function: Callable[Concatenate[Piece, Arguments], Result],
+) -> Callable[Concatenate[Piece, Arguments], Result]:
+    """Reads only the lines of a piece's file, so all its pieces share the result until the next edit."""
+
+    @wraps(function)
+    def query(piece: Piece, *arguments: Any) -> Any:
+        if (key := (function, *arguments)) not in piece.file_facts:
+            piece.file_facts[key] = function(piece, *arguments)  # type: ignore[call-arg]
+        return piece.file_facts[key]
+
+    return query  # type: ignore[return-value]
 
 
 def _function_facts(subject: Op | Region) -> Facts:

@@ -41,7 +41,7 @@ class Document:
     # Tests turn this off, so that a fault in the mending of a tree is not covered up by a fresh analysis.
     recovers = True
     _refusal: Report | None = None
-    _has_rulers = False
+    _has_rulers = _touched_run_comment = False
     # Set by whoever read the text from a file and took a byte-order mark off it.
     had_mark = False
 
@@ -77,6 +77,9 @@ class Document:
             self._carried = carried_over(self._carried, where, new_end)
         touched = "\n".join(map(from_first_slash, [*before, *after]))
         self._suppresses = self._suppresses or SUPPRESSION_MARK in touched
+        self._touched_run_comment |= self._suppresses and separators.is_at_run_comment(
+            self.lines, first, touched
+        )
         if self._refusal or self._size > MAX_FILE_CHARACTERS:
             self._stale = True
         self._needs_cutting = (
@@ -227,8 +230,11 @@ class Document:
         if self._stale or (dirty and dirty[0] < _SNIFFED_LINES and self._foreign()):
             self._start_afresh()
         elif dirty:
+            self._sections[0].context.file_facts.clear()
             self._mend(*dirty)
-        self._stale = self._needs_cutting = False
+            for section in self._sections if self._touched_run_comment else ():
+                section.reread_comments()
+        self._stale = self._needs_cutting = self._touched_run_comment = False
 
     def _foreign(self) -> str | None:
         return foreign_message("\n".join(line[:400] for line in self.lines[:_SNIFFED_LINES]))
@@ -243,7 +249,9 @@ class Document:
             self._refusal = Report(where, Severity.ERROR, "not-mlir", foreign)
         if self._refusal:
             lines = [""]
-        self._cut(Context(lines, separators.run_lines(lines), self.settings, self.checks, self._shares_forms))
+        self._cut(
+            Context(lines, separators.run_lines(lines), self.settings, self.checks, self._shares_forms, {})
+        )
 
     def _cut(self, context: Context) -> None:
         cuts, self._has_rulers = separators.separator_lines(context.lines, context.run_lines)
@@ -278,7 +286,7 @@ class Document:
         if run_lines != context.run_lines:
             context.run_lines[:] = run_lines
             for section in clean:
-                section.reread_run_lines()
+                section.reread_comments()
         self._cut(context)
         offers = []
         for old, lines in clean.items():

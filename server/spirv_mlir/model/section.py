@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import NamedTuple
 
+from spirv_mlir.ir.forms import Facts
 from spirv_mlir.ir.ops import Part, Piece, Separator
 from spirv_mlir.model.building.braces import TooDeep, pair_up
 from spirv_mlir.model.checking import CheckSet
@@ -31,7 +32,8 @@ class Context(NamedTuple):
     settings: Settings
     checks: CheckSet
     # Off in tests, so that no result comes from a form that another document has used.
-    shares_forms: bool = True
+    shares_forms: bool
+    file_facts: Facts
 
 
 class Section:
@@ -123,6 +125,7 @@ class Section:
     def _new_tree(self, statements: list[Part]) -> Tree:
         context = self.context
         piece = Piece(context.settings, context.run_lines, self.separator)
+        piece.lines, piece.file_facts = context.lines, context.file_facts
         tree = Tree(piece, statements, Findings(context.settings, context.checks), context.shares_forms)
         if self.separator:
             self.separator.block = tree.root_block
@@ -203,7 +206,7 @@ class Section:
             if self.separator:
                 self.separator.block = self._tree.root_block
 
-    def reread_run_lines(self) -> None:
+    def reread_comments(self) -> None:
         if self._tree:
             piece = self._tree.piece
             piece.facts.clear()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import islice, takewhile
 
 from spirv_mlir.syntax.lexer import STRING
 from spirv_mlir.syntax.statements.scanner import SEPARATOR, is_separator
@@ -13,12 +14,21 @@ from spirv_mlir.text.noise import is_dump_header, without_colours
 RUN, SPLIT = "// RUN:", "split-input-file"
 # Starts a file inside a test that LLVM's `split-file` takes apart, and is followed by its name.
 PART = "//--- "
+_RUN_COMMENT, _MAX_CONTINUATIONS = re.compile(r"spirv-mlir:\s*run", re.I), 64
 # A `//` right after a colon is that of a URL in an attribute.
 _BRACE = rf"{STRING}|(?<!:)//.*|([{{}}])"
 
 
 def run_lines(lines: list[str]) -> list[str]:
     return [line for line in lines if "/" in line and RUN in line]
+
+
+def is_at_run_comment(lines: list[str], first: int, touched: str) -> bool:
+    """Whether an edit from line `first` on may change a `run` comment, which can go on over several lines."""
+    above = takewhile(
+        lambda line: "//" in line, (lines[n] for n in range(min(first, len(lines)) - 1, -1, -1))
+    )
+    return any(map(_RUN_COMMENT.search, (touched, *islice(above, _MAX_CONTINUATIONS))))
 
 
 def separator_lines(lines: list[str], commands: list[str]) -> tuple[list[int], bool]:

@@ -17,7 +17,7 @@ from spirv_mlir.text.diagnostics import Diagnostic, Severity
     ops=["spirv.func"],
     severity=Severity.WARNING,
     second_tier=True,
-    also=(*WARNINGS, *HINTS),
+    also=(*WARNINGS, *HINTS, "strided-access", "run-comment"),
 )
 def hazards(function: Op, ops: list[Op]) -> Iterator[Diagnostic]:
     if function.name == "spirv.func" and is_entry(function):

@@ -168,11 +168,37 @@ _HINTS = {
         spirv.Store "Workgroup" %mine, %id : i32
         %x = spirv.Load "Workgroup" %mine : i32
     """,
-    "hazards-cut-short": """Says where the search for hazards stopped, because the work for one function is bounded.
+    "hazards-cut-short": """Names the barriers and accesses to workgroup memory that the search for hazards did not reach, and says why.
 
-    What was found up to there stands. `spirv-mlir run` has no such bound, and checks the rest.
+    A branch may depend on a buffer's contents, no guess for the push constants may take it, or the work for
+    one kernel may have met its bound. What was found elsewhere stands. A `// spirv-mlir: run` comment gives the
+    search a launch, and `spirv-mlir run` checks with data.
     """,
 }
+describe(
+    "strided-access",
+    Severity.INFO,
+    """Finds a load or store for which a subgroup touches at least four times the sectors of a buffer that its bytes would fill.
+
+    A GPU fetches whole sectors of 32 bytes, so most of that traffic is wasted unless a cache keeps it for a later
+    access. Let neighbouring lanes use neighbouring elements, through workgroup memory if need be. It is given once
+    for a buffer's loads and once for its stores, from 16 sectors up. `spirv-mlir profile` counts them all.
+
+    Bad:  `data[lane * 32 + k]`
+    Good: `data[k * 32 + lane]`
+    """,
+)
+describe(
+    "run-comment",
+    Severity.WARNING,
+    """Finds a `// spirv-mlir: run` comment that gives its kernel no launch.
+
+    `run` refuses it, and `lint` checks the kernel as if it were not there.
+
+    Bad:  `// spirv-mlir: run --group 4`
+    Good: `// spirv-mlir: run --groups 4`
+    """,
+)
 WARNINGS, HINTS = tuple(_WARNINGS), tuple(_HINTS)
 
 for _pages, _severity in ((_WARNINGS, Severity.WARNING), (_HINTS, Severity.HINT)):

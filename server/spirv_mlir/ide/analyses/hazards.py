@@ -15,6 +15,7 @@ from spirv_mlir.kernel.walk.launches import plan_of
 from spirv_mlir.kernel.walk.observers.spread import sharing_of
 from spirv_mlir.kernel.walk.search import search_of
 from spirv_mlir.kernel.walk.values.terms import Spread
+from spirv_mlir.kernel.walk.verdicts import verdicts_of
 from spirv_mlir.kernel.wording import VERBS, invocation_name
 from spirv_mlir.model.document import Document
 from spirv_mlir.spec.effects import Effect, ops_that
@@ -29,21 +30,25 @@ def _side(witness: Witness, kind: AccessKind, shape: Shape) -> str:
 
 def _about_barrier(barrier: Op) -> str | None:
     entries = entry_points_reaching(barrier.function) if barrier.function else []
-    plan = plan_of(entries[0].function) if entries else None
-    if plan is None or plan.open.axes:
+    if not entries or not plan_of(function := entries[0].function):
         return None
     try:
-        search = search_of(entries[0].function, plan.launch, AS_WRITTEN, barrier)
+        verdicts = verdicts_of(function)
+        launches = [each.launch for each in verdicts.searches] if verdicts else []
+        searches = (search_of(function, launch, AS_WRITTEN, barrier) for launch in launches)
+        search = next((each for each in searches if each.kept_apart.get(barrier)), None)
     except Refusal:
         return None
-    if races := search.kept_apart.get(barrier):
+    if verdicts is None:
+        return None
+    if search:
         lines = [
             f"- {code(str(race.element))}: {_side(race.earlier, race.earlier_kind, search.launch)}, "
             f"and then {_side(race.witness, race.kind, search.launch)}"
-            for race in races.values()
+            for race in search.kept_apart[barrier].values()
         ]
         return "**Keeps these accesses apart**, among any others:\n\n" + "\n".join(lines)
-    if barrier in needless_barriers(entries[0].function, search):
+    if barrier in needless_barriers(function, verdicts.searches[0]):
         return "**Keeps no two accesses apart.**"
     return "**No accesses were found that it keeps apart**, but the text alone does not rule them out."
 

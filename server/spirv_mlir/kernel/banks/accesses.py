@@ -91,17 +91,18 @@ class _Conflicts(Observer):
 
 
 @function_query
-def _accesses_in(function: Op) -> tuple[dict[Op, Access | Unknown], bool]:
+def _accesses_in(function: Op, flags: str) -> tuple[dict[Op, Access | Unknown], bool]:
     """Each op that was reached, and whether no lane can get to the others."""
     conflicts = _Conflicts(bank_count(function))
-    walk = walk_any_workgroup(function, Loops.FIRST, conflicts)
+    walk = walk_any_workgroup(plan, Loops.FIRST, conflicts) if (plan := plan_of(function, flags)) else None
     return conflicts.found, walk is not None and walk.stop is None and walk.setup.knows_workgroup_size
 
 
-def access_of(op: Op) -> Access | Unknown:
+def access_of(op: Op, flags: str = "") -> Access | Unknown:
+    """`flags` are those of a `run` comment, and override the comments of the file."""
     if op.form.name in MATRIX_ACCESSES:
         return Unknown("of a cooperative matrix is not tied to a lane")
-    (found, is_complete), plan = _accesses_in(op.unit), plan_of(op.unit)
+    (found, is_complete), plan = _accesses_in(op.unit, flags), plan_of(op.unit, flags)
     access = found.get(op)
     if access is None:
         is_plain = all(

@@ -114,22 +114,28 @@ def _no_such_flag(word: str) -> Refusal:
     return Refusal(f"`{shortened(word)}` is no flag that a comment may give{advice}")
 
 
+def comment_request(comment: Comment, folder: str = "") -> Request:
+    """Raises a `Refusal` that does not name the comment."""
+    if comment.is_stray:
+        raise Refusal("it belongs to no kernel; put it above the module, or above a kernel's function")
+    words = shlex.shlex(comment.flags, posix=True)
+    # A backslash is a part of a Windows path.
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    try:
+        options, others = _parser().parse_known_args(list(words))
+        if others:
+            raise _no_such_flag(others[0])
+        return request_of(options, folder)
+    except ValueError as error:
+        raise Refusal(str(error)) from None
+
+
 def commented_request(comments: Iterable[Comment], folder: str = "") -> Request:
     """A later comment overrides an earlier one. The names of files count from `folder`."""
     request = Request()
     for comment in comments:
         try:
-            if comment.is_stray:
-                raise Refusal(
-                    "it belongs to no kernel; put it above the module, or above a kernel's function"
-                )
-            words = shlex.shlex(comment.flags, posix=True)
-            # A backslash is a part of a Windows path.
-            words.whitespace_split, words.commenters, words.escape = True, "", ""
-            options, others = _parser().parse_known_args(list(words))
-            if others:
-                raise _no_such_flag(others[0])
-            request = request_of(options, folder).over(request)
-        except (Refusal, ValueError) as error:
+            request = comment_request(comment, folder).over(request)
+        except Refusal as error:
             raise Refusal(f"the `run` comment on {comment.place}: {error}") from None
     return request

@@ -9,7 +9,7 @@ from spirv_mlir.analysis.calls import functions_reached_from
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.queries import function_query
 from spirv_mlir.kernel.findings import Race, Witness
-from spirv_mlir.kernel.launch.resolver import Launch, size_constants
+from spirv_mlir.kernel.launch.resolver import Launch, Numbers, size_constants
 from spirv_mlir.kernel.ordering.gaps import OF_ACCESSES
 from spirv_mlir.kernel.ordering.semantics import DEVICE, WORKGROUP, sync_of
 from spirv_mlir.kernel.program.lowering import AS_WRITTEN, BarrierEdits
@@ -32,9 +32,19 @@ class _Addresses(Observer):
 def _stands_for_all_launches(function: Op) -> bool:
     """Whether no branch, and no address in workgroup memory, depends on what a host or a device chooses."""
     plan, reach, addresses = plan_of(function), Reach(), _Addresses()
-    if plan is None or plan.open.axes or not set(plan.open.spec).isdisjoint(size_constants(function)):
+    if (
+        plan is None
+        or plan.open.axes
+        or plan.request.workgroup_size
+        or any(n is not None for n in size_constants(function))
+    ):
         return False
-    walk = walk_any_workgroup(function, Loops.ENDS, reach, addresses)
+    # A comment names one launch among those that the kernel is written for.
+    plan = plan._replace(
+        launch=plan.launch._replace(parameters=Numbers()),
+        open=plan.open._replace(groups=True, spec=tuple(plan.launch.spec)),
+    )
+    walk = walk_any_workgroup(plan, Loops.ENDS, reach, addresses)
     if walk is None or (walk.uses_subgroup_size and plan.open.subgroup_size):
         return False
     return addresses.are_known and not reach.doubtful and not walk.stop

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from spirv_mlir.analysis.entry_points import workgroup_size
+from spirv_mlir.analysis.entry_points import is_entry, workgroup_size
 from spirv_mlir.ir.layout import PACKED
-from spirv_mlir.ir.ops import FUNCTIONS, Op
-from spirv_mlir.ir.queries import function_query
+from spirv_mlir.ir.ops import FUNCTIONS, Op, Piece
+from spirv_mlir.ir.queries import file_query, function_query
+from spirv_mlir.kernel.launch.comments import Comment, comment_request, comments_in, kernel_comments
 from spirv_mlir.kernel.launch.guesses import sized_launch
 from spirv_mlir.kernel.launch.request import Request
 from spirv_mlir.kernel.launch.resolver import (
@@ -25,14 +26,52 @@ from spirv_mlir.kernel.walk.machine.state import Loops, Observer, Setup, Walk
 _MAX_SUBGROUP_SIZE = 1024
 
 
+@file_query
+def _comments(piece: Piece) -> list[Comment]:
+    return comments_in(piece.lines)
+
+
+def _commented_plan(function: Op, flags: str) -> Plan:
+    """No file that a comment names is read, so what it would give stays open. Raises `Refusal`."""
+    request = Request()
+    for comment in kernel_comments(function, _comments(function.piece)):
+        request = comment_request(comment).over(request)
+    if request.entry not in (None, function.form.symbol, f"@{function.form.symbol}") and is_entry(function):
+        request = Request()
+    if flags:
+        request = comment_request(Comment(0, flags)).over(request)
+    if not is_entry(function):
+        # It need not use all that its kernel is given.
+        shape = {name: getattr(request, name) for name in ("workgroup_size", "subgroup_size", "spec")}
+        request = Request(**shape)
+    return resolve(function, request)
+
+
 @function_query
-def plan_of(function: Op) -> Plan | None:
-    """None for what is no function with a body, or has no launch."""
+def _outcome(function: Op, flags: str) -> Plan | str:
+    try:
+        return _commented_plan(function, flags)
+    except Refusal as refusal:
+        return str(refusal)
+
+
+def launch_fault(function: Op, flags: str = "") -> str | None:
+    """What is wrong with a kernel's `run` comments, or with more `flags` that override them."""
+    outcome = _outcome(function, flags)
+    if isinstance(outcome, Plan):
+        return None
+    return outcome if flags or kernel_comments(function, _comments(function.piece)) else None
+
+
+@function_query
+def plan_of(function: Op, flags: str = "") -> Plan | None:
+    """Leaves out comments that have a fault. None for what is no function with a body, or has no launch."""
     if function.name not in FUNCTIONS or not function.body or function.form.broken:
         return None
     if function.module:
         try:
-            plan = resolve(function, Request())
+            outcome = _outcome(function, flags)
+            plan = outcome if isinstance(outcome, Plan) else resolve(function, Request())
         except Refusal:
             return None
     else:
@@ -47,14 +86,12 @@ def plan_of(function: Op) -> Plan | None:
     return plan
 
 
-def walk_any_workgroup(function: Op, loops: Loops, *observers: Observer) -> Walk | None:
+def walk_any_workgroup(plan: Plan, loops: Loops, *observers: Observer) -> Walk | None:
     """Takes all that the host may choose as unknown, so that what it shows holds for every launch.
 
     Nothing is added to the sizes of types for alignment, since a driver need not add it.
     """
-    plan = plan_of(function)
-    if plan is None:
-        return None
+    function = plan.launch.function
     launch, has_size = plan.launch, bool(plan.request.workgroup_size or workgroup_size(function))
     knows = not plan.open.groups, has_size, not plan.open.spec
     try:

@@ -21,7 +21,11 @@ from spirv_mlir.kernel.walk.observers.contents import Contents
 from spirv_mlir.kernel.walk.observers.divergence import Convergence
 from spirv_mlir.kernel.walk.observers.races.observer import Races
 from spirv_mlir.kernel.walk.observers.reach import Reach
+from spirv_mlir.kernel.walk.observers.strides import Strided, Strides
 from spirv_mlir.kernel.walk.observers.undefined import UndefinedUses
+
+# A guess may make a kernel run far longer than any launch that it was written for.
+_MAX_STEPS_OF_GUESS = 20_000
 
 
 class Search(NamedTuple):
@@ -34,6 +38,8 @@ class Search(NamedTuple):
     is_complete: bool
     uses_subgroup_size: bool
     uses_specialization: bool
+    strided: list[Strided]
+    steps: int
 
     @property
     def races(self) -> list[Race]:
@@ -55,12 +61,18 @@ def search_of(
     assert plan
     findings, contents, reach, walks = Findings(), Contents(), Reach(), []
     races, steps = Races(memory_model_of(function), findings, contents, launch.subgroup_size, subject), 0
+    strides, is_guess = Strides(), any(each in launch.parameters for each in plan.open.parameters)
     setup = Setup(
-        launch, layout_rules(function.module), aliases=plan.aliases, knows_groups=not plan.open.groups
+        launch,
+        layout_rules(function.module),
+        aliases=plan.aliases,
+        knows_groups=is_guess or not plan.open.groups,
     )
+    setup = setup._replace(max_steps=_MAX_STEPS_OF_GUESS) if is_guess else setup
     for group in _sampled_groups(launch.groups):
         observers = (
             reach,
+            strides,
             Bounds(findings),
             Convergence(findings),
             races,
@@ -79,4 +91,6 @@ def search_of(
         races.saw_all and not reach.doubtful and not reach.stop,
         any(walk.uses_subgroup_size for walk in walks),
         any(walk.uses_specialization for walk in walks),
+        list(strides.found.values()),
+        steps,
     )

@@ -25,7 +25,7 @@ from spirv_mlir.kernel.walk.values.terms import OPAQUE, Later, Rounds, Undefined
 MAX_INVOCATIONS = 4096
 _WRITING = [kind for kind in AccessKind if kind.writes]
 # The instructions that a walk of `_FEW_LANES` may run, beyond a few passes through the text.
-_MAX_STEPS, _FEW_LANES, _PASSES = 100_000, 64, 4
+MAX_STEPS, _FEW_LANES, _PASSES = 100_000, 64, 4
 
 
 class Loops(Enum):
@@ -51,6 +51,7 @@ class Setup(NamedTuple):
     knows_specialization: bool = True
     # The steps that walks of other workgroups have taken from the bound.
     steps: int = 0
+    max_steps: int = MAX_STEPS
 
 
 class Stop(Exception):
@@ -148,7 +149,7 @@ class Walk:
         self.rounds: Rounds = ()
         self.time, self.steps = 0, setup.steps
         self.is_opencl = bool((module := program.function.module) and is_kernel(module))
-        self.max_steps = _MAX_STEPS * 2 * _FEW_LANES // (_FEW_LANES + max(count, _FEW_LANES))
+        self.max_steps = setup.max_steps * 2 * _FEW_LANES // (_FEW_LANES + max(count, _FEW_LANES))
         self.max_steps += _PASSES * program.register_count
         self.estimates = Estimates(count, self.subgroup_size)
         # Each value that stood for all later rounds of a loop, and what a round made of it.

@@ -14,8 +14,8 @@ from spirv_mlir.kernel.walk.values.pointers import Memory
 class Reach(Observer):
     def __init__(self) -> None:
         self.reached: set[Block] = set()
-        # The blocks that lanes only may get to, each with the first branch that it is open whether they took.
-        self.doubtful: dict[Block, Block | None] = {}
+        # The blocks that lanes only may get to, each with the branches that it is open whether they took.
+        self.doubtful: dict[Block, list[Block]] = {}
         # The loops whose rounds take different ways, each with a count of rounds that were passed over.
         self.skipped: dict[Op, int] = {}
         self.stop: Stop | None = None
@@ -24,8 +24,7 @@ class Reach(Observer):
         if walk.sure:
             self.reached.add(block)
         if walk.sure != walk.lanes and block not in self.doubtful:
-            forks = (fork for fork, _ in walk.path.forks)
-            self.doubtful[block] = min(forks, key=lambda fork: fork.index, default=None)
+            self.doubtful[block] = [fork for fork, _ in walk.path.forks]
 
     def unknown_access(self, walk: Walk, instruction: Instruction, written: Sequence[Memory]) -> None:
         # It did not parse, or is of another dialect, so nothing that follows is sure.

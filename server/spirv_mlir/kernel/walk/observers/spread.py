@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spirv_mlir.ir import ops as ir
 from spirv_mlir.ir.types import IntegerType
 from spirv_mlir.kernel.program import Block
-from spirv_mlir.kernel.walk.launches import walk_any_workgroup
+from spirv_mlir.kernel.walk.launches import plan_of, walk_any_workgroup
 from spirv_mlir.kernel.walk.machine.state import Loops, Observer, Walk
 from spirv_mlir.kernel.walk.values.estimates import FIRST_ROUND
 from spirv_mlir.kernel.walk.values.lanes import Lanes, lanes_in
@@ -56,8 +56,9 @@ def _spread_in(number: Number, lanes: Lanes, size: int) -> Spread:
 def sharing_of(value: ir.Value) -> Sharing | None:
     """None where nothing is known, as outside a function whose workgroup size is."""
     function, samples = value.block.region.function, _Samples(value)
-    walk = walk_any_workgroup(function, Loops.ALL, samples) if function else None
-    if walk is None or walk.stop or not walk.setup.knows_workgroup_size or not samples.seen:
+    plan = plan_of(function) if function else None
+    walk = walk_any_workgroup(plan, Loops.ALL, samples) if plan and not plan.open.axes else None
+    if walk is None or walk.stop or not samples.seen:
         return None
     size, estimate = walk.subgroup_size, walk.estimates.of
     numbers = [(each, lanes) for each, lanes in samples.seen if isinstance(each, Number)]
