@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from itertools import count
@@ -14,7 +15,7 @@ from spirv_mlir.ir.attributes import DenseAttr, Entry, EnumAttr, SymbolRefAttr
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.graphs import cycles_together
 from spirv_mlir.ir.ops import Op, Value
-from spirv_mlir.ir.queries import function_query
+from spirv_mlir.ir.queries import form_query, function_query
 from spirv_mlir.kernel.program.parts import Block, Edge, Instruction, Kind, Program
 from spirv_mlir.kernel.program.spellings import Spellings, has_other_spelling, kind_of, means_nothing
 from spirv_mlir.kernel.refusal import Refusal
@@ -70,14 +71,17 @@ def _role(form: Form, kind: Kind) -> _Role | None:
     return _Role.BARRIER if kind is Kind.CONTROL_BARRIER else None
 
 
-class _Frame(dict[Value, int]):
+@form_query
+def _role_and_kind(form: Form) -> tuple[_Role | None, Kind]:
+    return _role(form, kind := kind_of(form)), kind
+
+
+class _Frame(defaultdict[Value, int]):
     """The registers of one call of a function. `after` is where it returns to, unless it is the first."""
 
     def __init__(self, registers: Iterator[int], after: Block | None, calls: tuple[Op, ...]) -> None:
-        self._registers, self.after, self.calls = registers, after, calls
-
-    def __missing__(self, value: Value) -> int:
-        return self.setdefault(value, next(self._registers))
+        super().__init__(registers.__next__)
+        self.after, self.calls = after, calls
 
     def block(self, named: Sequence[Value] = ()) -> Block:
         return Block([self[each] for each in named], named, self.calls)
@@ -140,15 +144,15 @@ class _Lowering:
             values = op.operands
             if (plan := plans.get(op.form)) is None:
                 form, values = self._spellings.of(op)
-                plan = _role(form, kind := kind_of(form)), kind, form
+                plan = *_role_and_kind(form), form
                 if not has_other_spelling(op.form):
                     plans[op.form] = plan
             role, kind, form = plan
-            if role is _Role.BARRIER:
-                self._go_on_in(frame.block())
             if role is None or role is _Role.BARRIER:
-                result = register_of(op.results[0]) if op.results else 0
-                operands = [*map(register_of, values)]
+                if role is not None:
+                    self._go_on_in(frame.block())
+                result = frame[op.results[0]] if op.results else 0
+                operands = tuple(map(register_of, values))
                 self._current.instructions.append(
                     Instruction(kind, op, form, operands, result, calls, values)
                 )

@@ -7,7 +7,6 @@ from spirv_mlir.ir.layout import PACKED
 from spirv_mlir.ir.ops import FUNCTIONS, Op, Piece
 from spirv_mlir.ir.queries import file_query, function_query
 from spirv_mlir.kernel.launch.comments import Comment, comment_request, comments_in, kernel_comments
-from spirv_mlir.kernel.launch.guesses import sized_launch
 from spirv_mlir.kernel.launch.request import Request
 from spirv_mlir.kernel.launch.resolver import (
     DEFAULT_SUBGROUP_SIZE,
@@ -86,6 +85,15 @@ def plan_of(function: Op, flags: str = "") -> Plan | None:
     return plan
 
 
+def likely_launch(plan: Plan) -> Launch:
+    """With a guess for an open workgroup size. Raises `Refusal`."""
+    if not plan.open.axes:
+        return plan.launch
+    from spirv_mlir.kernel.launch.guesses import sized_launch  # Most kernels fix their size.
+
+    return sized_launch(plan)
+
+
 def walk_any_workgroup(plan: Plan, loops: Loops, *observers: Observer) -> Walk | None:
     """Takes all that the host may choose as unknown, so that what it shows holds for every launch.
 
@@ -96,7 +104,7 @@ def walk_any_workgroup(plan: Plan, loops: Loops, *observers: Observer) -> Walk |
     knows = not plan.open.groups, has_size, not plan.open.spec
     try:
         launch = (
-            sized_launch(plan) if has_size else launch._replace(workgroup_size=(launch.subgroup_size, 1, 1))
+            likely_launch(plan) if has_size else launch._replace(workgroup_size=(launch.subgroup_size, 1, 1))
         )
         program = program_of(function, launch.spec)
     except Refusal:

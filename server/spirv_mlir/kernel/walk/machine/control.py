@@ -11,7 +11,7 @@ from spirv_mlir.ir.integers import wrapped
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.program import Block, Edge, Program
 from spirv_mlir.kernel.walk.machine.handlers import handler_of
-from spirv_mlir.kernel.walk.machine.loops import Loop
+from spirv_mlir.kernel.walk.machine.loops import loop_at
 from spirv_mlir.kernel.walk.machine.rounds import LoopRun
 from spirv_mlir.kernel.walk.machine.state import Handler, Observer, Path, Setup, Stop, Walk
 from spirv_mlir.kernel.walk.values.lanes import Lanes
@@ -55,7 +55,6 @@ class _Control:
     def __init__(self, walk: Walk) -> None:
         self._walk, self._waiting = walk, {walk.program.blocks[0]: walk.path}
         self._runs: list[LoopRun] = []
-        self._loops: dict[Block, Loop] = {}
         self._handlers: dict[Form, Handler] = {}
         self._conditions: dict[Block, Value] = {}
         # The lanes that may have come to the kernel's end.
@@ -82,9 +81,7 @@ class _Control:
         if block.loop_end is None:
             return True
         if not runs or runs[-1].loop.head is not block:
-            if block not in self._loops:
-                self._loops[block] = Loop(walk.program, block)
-            runs.append(LoopRun(walk, self._loops[block]))
+            runs.append(LoopRun(walk, loop_at(walk.program.function, walk.program, block)))
         elif not runs[-1].start_next_round(walk):
             return False
         walk.rounds = (*runs[-1].outer_rounds, (runs[-1].loop.op, runs[-1].number))
@@ -126,6 +123,9 @@ class _Control:
         else:
             self._conditions[block] = condition = narrowed(walk.read(block.selector), path.lanes)
             ways = _ways(block, condition, path.lanes)
+            if self._runs and self._runs[-1].ends_at(walk, block):
+                end = self._runs[-1].loop.end
+                ways = [lanes * (edge.target.index > end) for lanes, edge in zip(ways, block.edges)]
             for observer in walk.observers:
                 observer.branch(walk, block, condition, ways)
             taken = [index for index, lanes in enumerate(ways) if lanes]

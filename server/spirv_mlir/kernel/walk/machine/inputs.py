@@ -132,7 +132,9 @@ def _pointer_to(walk: Walk, variable: Variable, pointee: t.Type, storage: str) -
         key = storage
     is_set = not entries.keys().isdisjoint(("initializer", "linkage_attributes", "aliased"))
     is_set |= not isinstance(declared, Op) and storage != "Workgroup"
-    memory = walk.memories.setdefault(key, Memory(variable, storage, key, is_set))
+    written = walk.program.written_slots
+    is_constant = written is not None and all(walk.setup.aliases.get(each, each) != key for each in written)
+    memory = walk.memories.setdefault(key, Memory(variable, storage, key, is_set, bool(slot) and is_constant))
     if memory.is_local:
         name = declared.form.get("built_in", StringAttr) if isinstance(declared, Op) else None
         unset = OPAQUE if is_set or storage == "Input" else UNSET

@@ -11,6 +11,7 @@ from spirv_mlir.ir import types as t
 from spirv_mlir.ir.graphs import reachable
 from spirv_mlir.ir.integers import integer_ops, wrapped
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.ir.queries import function_query
 from spirv_mlir.kernel.program import Block, Instruction, Kind, Program
 from spirv_mlir.kernel.rules import BUFFER_STORAGE
 from spirv_mlir.spec.ops import spirv_ops
@@ -179,7 +180,7 @@ class Loop:
         return found
 
     @cached_property
-    def _only_exit(self) -> Block | None:
+    def only_exit(self) -> Block | None:
         """Its one way out, if that is a branch which every round passes."""
         block = self.exits[0] if len(self.exits) == 1 else None
         return (
@@ -188,12 +189,12 @@ class Loop:
 
     @property
     def has_fixed_test(self) -> bool:
-        return self._only_exit is not None and self._is_invariant(self._only_exit.selector)
+        return self.only_exit is not None and self._is_invariant(self.only_exit.selector)
 
     @cached_property
     def test(self) -> Test | None:
         """For a loop with one way out, whose test compares a counter with what does not change."""
-        block = self._only_exit
+        block = self.only_exit
         comparison = self.program.makers.get(block.selector) if block else None
         if not block or not comparison or comparison.form.name not in integer_ops(32):
             return None
@@ -263,3 +264,8 @@ class Loop:
                 is_inner_exit = any(edge.target.index > (inner.loop_end or 0) for edge in block.edges)
                 change = max(change, Change.ADDRESSES if is_inner_exit else Change.BRANCHES)
         return change
+
+
+@function_query
+def loop_at(function: Op, program: Program, head: Block) -> Loop:
+    return Loop(program, head)

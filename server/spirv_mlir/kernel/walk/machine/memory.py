@@ -31,6 +31,7 @@ from spirv_mlir.kernel.walk.values.terms import (
 from spirv_mlir.spec.effects import Effect, ops_that
 
 _READ, _WRITE = AccessKind.READ, AccessKind.WRITE
+_MATRIX_MOVES = (Kind.LOAD_MATRIX, Kind.STORE_MATRIX)
 _POINTER_STEPS = ops_that(Effect.STEPS_POINTER)
 # Pointer arithmetic may go on without end.
 _MAX_INDICES = 32
@@ -44,8 +45,8 @@ def _pointer(walk: Walk, register: int) -> Pointer | None:
 
 def access_chain(walk: Walk, chain: Instruction) -> None:
     registers, operands = walk.registers, chain.operands
-    registers[chain.result], base = OPAQUE, _pointer(walk, operands[0])
-    if base is None:
+    registers[chain.result], base = OPAQUE, registers[operands[0]]
+    if type(base) is not Pointer and type(base := narrowed(base, walk.lanes)) is not Pointer:
         return
     pointee, vector, offset, indices = base.pointee, base.vector, base.offset, base.indices
     is_known, outside, steps = base.is_known, base.outside, chain.form.name in _POINTER_STEPS
@@ -147,17 +148,19 @@ def _tell(
     value: Value,
     footprint: Footprint | None = None,
 ) -> None:
-    lanes, width = walk.sure & ~pointer.outside, pointer.pointee.width
-    is_plain = lanes and pointer.is_known and width and width <= MAX_WIDTH and pointer.memory.is_shared
-    if is_plain and width and instruction.kind not in _MATRIX_MOVES:
+    lanes, width, memory = walk.sure & ~pointer.outside, pointer.pointee.width, pointer.memory
+    is_plain = (
+        memory.is_shared
+        and not memory.is_constant
+        and pointer.is_known
+        and instruction.kind not in _MATRIX_MOVES
+    )
+    if is_plain and lanes and width and width <= MAX_WIDTH:
         footprint = footprint_of(pointer.vector, lanes, width)
     access = Access(instruction, kind, pointer, value, lanes, footprint, walk.time, walk.group, walk.rounds)
     walk.time += 1
-    for observer in walk.observers:
-        observer.access(walk, access)
-
-
-_MATRIX_MOVES = (Kind.LOAD_MATRIX, Kind.STORE_MATRIX)
+    for tell in walk.on_access:
+        tell(walk, access)
 
 
 def unknown_access(walk: Walk, instruction: Instruction, written: Sequence[int] = ()) -> None:

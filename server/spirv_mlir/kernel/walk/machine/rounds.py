@@ -71,6 +71,11 @@ class LoopRun:
             self._never_ends(walk)
         return True
 
+    def ends_at(self, walk: Walk, block: Block) -> bool:
+        """Whether only the way out of a round is of interest, since the rest would repeat the first round."""
+        is_last = self._stand_ins is not None and walk.setup.loops is Loops.FIRST
+        return is_last and block is self.loop.head is self.loop.only_exit and self.loop.change is Change.DATA
+
     def _variables(self, walk: Walk) -> dict[Memory, int]:
         """The local variables that the loop may write, each with its holder."""
         writers = self.loop.writers

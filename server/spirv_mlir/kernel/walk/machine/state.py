@@ -133,6 +133,8 @@ class Observer:
 class Walk:
     def __init__(self, program: Program, setup: Setup, observers: Sequence[Observer]) -> None:
         self.program, self.setup, self.observers = program, setup, observers
+        # Accesses are frequent, so only those who ask are told of them.
+        self.on_access = [each.access for each in observers if type(each).access is not Observer.access]
         self.count = count = min(prod(setup.launch.workgroup_size), MAX_INVOCATIONS)
         self.subgroup_size, self.group = setup.launch.subgroup_size, setup.group or 0
         self.subgroups = subgroups(count, self.subgroup_size)

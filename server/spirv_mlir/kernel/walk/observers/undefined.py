@@ -77,9 +77,9 @@ class UndefinedUses(Observer):
 
     def access(self, walk: Walk, access: Access) -> None:
         pointer, instruction = access.pointer, access.instruction
-        memory, written = pointer.memory, self._contents.written(pointer.memory)
-        if access.kind is not AccessKind.WRITE and access.lanes and memory.storage == "Workgroup":
-            footprint = access.footprint
+        memory = pointer.memory
+        if memory.storage == "Workgroup" and access.kind is not AccessKind.WRITE and access.lanes:
+            footprint, written = access.footprint, self._contents.written(memory)
             is_set = written is None or (
                 written.holds(footprint.pages(pointer.offset)) if footprint else written
             )

@@ -20,10 +20,14 @@ ANY_LENGTH = 1 << 63
 class Memory:
     """A variable. Two with one `key` are one buffer, in whichever workgroup they are met."""
 
-    def __init__(self, variable: Variable, storage: str, key: Hashable, is_set: bool) -> None:
+    def __init__(
+        self, variable: Variable, storage: str, key: Hashable, is_set: bool, is_constant: bool = False
+    ) -> None:
         self.variable, self.storage, self.key, self.is_set = variable, storage, key, is_set
         self.is_buffer = storage in BUFFER_STORAGE
         self.is_shared = self.is_buffer or storage == "Workgroup"
+        # It is a buffer that the kernel never writes.
+        self.is_constant = is_constant and self.is_buffer
         # Each invocation has its own, so a path holds its value.
         self.is_local = storage in ("Function", "Private", "Input")
 
