@@ -215,7 +215,7 @@ class Races(Observer):
 
     def access(self, walk: Walk, access: Access) -> None:
         memory, footprint = access.pointer.memory, access.footprint
-        if not memory.is_shared:
+        if not memory.is_shared or memory.is_constant:
             return
         if access.instruction.kind is Kind.ATOMIC:
             if self._model.hands_over:
@@ -224,8 +224,7 @@ class Races(Observer):
                 # It may only read, and whether it writes depends on data.
                 access, self.saw_all = replace(access, kind=AccessKind.ATOMIC_READ), False
         if footprint is None or access.lanes != walk.lanes:
-            if self.saw_all and (access.writes or not memory.is_buffer or _is_written(walk, memory)):
-                self.saw_all = False
+            self.saw_all = False
             if footprint is None:
                 return self._at_unknown_address(walk, access)
         epoch = self._epochs.get(memory) or self._epochs.setdefault(memory, _Epoch(memory))
@@ -340,15 +339,9 @@ class Races(Observer):
         own: dict[Hashable, Log] = {}
         for access in () if is_alone else self._buffer_accesses:
             key = access.pointer.memory.key
-            if _is_written(walk, access.pointer.memory):
-                if (log := self._earlier_groups.get(key)) and (earlier := log.candidates(access)):
-                    self._report(earlier, access, None)
-                (own.get(key) or own.setdefault(key, Log())).add(access)
+            if (log := self._earlier_groups.get(key)) and (earlier := log.candidates(access)):
+                self._report(earlier, access, None)
+            (own.get(key) or own.setdefault(key, Log())).add(access)
         for key, log in own.items():
             self._earlier_groups.setdefault(key, Log()).extend(log)
         self._start_group()
-
-
-def _is_written(walk: Walk, buffer: Memory) -> bool:
-    slots, aliases = walk.program.written_slots, walk.setup.aliases
-    return slots is None or any(aliases.get(slot, slot) == buffer.key for slot in slots)
