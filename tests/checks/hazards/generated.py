@@ -26,10 +26,13 @@ _REAL = ["matmul-f16-ampere", "softmax-ampere", "matmul-i8-valhall4", "conv-f32-
 class _Shader:
     """Mostly sound statements, so that a kernel has few faults and the later ones are reached too."""
 
-    def __init__(self, rng):
+    def __init__(self, rng, reads_data=True):
         self.rng, self.counters, self.names = rng, [], 0
+        # What makes an address or a branch depend on data, or on an undefined value.
+        self.left_out = () if reads_data else ("uint(a[gid])", "w", "n")
 
     def pick(self, *usual, rare=()):
+        rare = [each for each in rare if each not in self.left_out]
         return self.rng.choice(rare if rare and self.rng.random() < 0.08 else usual)
 
     def number(self, depth=2):
@@ -93,9 +96,9 @@ class _Shader:
             {start} {self.block(0)} b[gid] = x;"""
 
 
-def generated(seed, folder):
+def generated(seed, folder, reads_data=True):
     passes = [(), ("--ssa-rewrite",), ("-O",)][seed % 3]
-    return shaders.kernel(_Shader(random.Random(seed)).source(), folder, *passes)
+    return shaders.kernel(_Shader(random.Random(seed), reads_data).source(), folder, *passes)
 
 
 _MUTATIONS = [
@@ -120,7 +123,10 @@ def mutant(seed):
 
 
 def linted(text):
-    found = spirv_mlir.lint(text)
+    """With the launch that `simulated` runs."""
+    found = spirv_mlir.lint(
+        text + "// spirv-mlir: run --push i32=3\n" * ("PushConstant" in text and "hal.exec" not in text)
+    )
     assert not [each for each in found if each.code == "internal-error" or each.severity == "error"], found
     return [each for each in found if each.code in WARNINGS]
 
@@ -131,7 +137,7 @@ def simulated(text):
     # The default numbers are few and small, so two racing stores would often agree, and a zero hide a fault.
     given = {0: np.arange(1001, 25001, 3, np.int32)} if "bind(0, 0)" in text else {}
     push = np.array([3], np.int32) if "PushConstant" in text else None
-    return spirv_mlir.run(text, given, push=push, max_steps=_STEPS).diagnostics
+    return spirv_mlir.run(text, given, groups=(1,), push=push, max_steps=_STEPS).diagnostics
 
 
 def _lines(finding):

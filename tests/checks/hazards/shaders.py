@@ -164,8 +164,9 @@ def variant(source, is_faulty):
     return re.sub("«(.*?)¦(.*?)»", r"\1" if is_faulty else r"\2", source)
 
 
-def kernel(source, folder, *passes):
+def kernel(source, folder, *passes, has_size=True):
     """The text of a shader. What stands before `‖` goes above `main`."""
     above, _, body = source.rpartition("‖")
-    data = compiled(f"{_HEAD}{above}\nvoid main() {{ {body} }}", folder, "comp", "vulkan1.1", ())
+    head = _HEAD if has_size else _HEAD.replace("layout(local_size_x = 64) in;", "")
+    data = compiled(f"{head}{above}\nvoid main() {{ {body} }}", folder, "comp", "vulkan1.1", ())
     return deserialize(optimised(data, *passes) if passes else data)

@@ -1,4 +1,4 @@
-"""The simulator confirms whatever `lint` reports, and a quick fix leaves it less to report."""
+"""`lint` and the simulator confirm each other, and a quick fix leaves the simulator less to report."""
 
 import pytest
 
@@ -24,6 +24,20 @@ def hold_for(texts):
 def test_on_generated_kernels(tmp_path):
     codes = hold_for(generated(seed, tmp_path) for seed in range(30))
     assert codes >= {"data-race", "divergent-barrier", "uninitialized-read", "undefined-result"}
+
+
+def test_each_finds_what_the_other_does_where_no_address_or_branch_depends_on_data(tmp_path):
+    compared = 0
+    for seed in range(24):
+        text = generated(seed, tmp_path, reads_data=False)
+        found, happened = linted(text), simulated(text)
+        assert unmatched(found, happened) == [], text
+        # A bad result is data: the simulator goes on with some number, and `lint` with none.
+        causes = [each for each in happened if each.code in ("undefined-result", "out-of-bounds")]
+        missed = unmatched(causes or happened, found)
+        assert len(missed) < len(causes) if causes else missed == [], text
+        compared += len(causes or happened)
+    assert compared > 20
 
 
 def test_on_mutants_of_real_kernels():

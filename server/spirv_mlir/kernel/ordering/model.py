@@ -42,11 +42,12 @@ def settles(barrier: Sync, memory: int, fence: Sync | None = None) -> int:
 class MemoryModel:
     def __init__(self, function: Op) -> None:
         ops = [op for each in functions_reached_from(function) for op in each.walk() if op.form.spec]
-        atomics = [op for op in ops if is_atomic(op)]
+        ordering = [op for op in ops if "Atomic" in op.form.name or "Barrier" in op.form.name]
+        atomics = [op for op in ordering if is_atomic(op)]
         self._is_vulkan = declared_model(function) == "Vulkan"
         self._syncs: dict[tuple[Op, bool], Sync] = {}
         self._accesses: dict[tuple[Op, int, bool], Access] = {}
-        self._barriers = {self.sync(op) for op in ops if is_barrier(op)}
+        self._barriers = {self.sync(op) for op in ordering if is_barrier(op)}
         syncs = self._barriers | {self.sync(op, failed) for op in atomics for failed in (False, True)}
         # An update that neither acquires nor has its result used tells its invocation nothing.
         telling = [op for op in atomics if op.results and (op.results[0].uses or self._is_meant_to_read(op))]

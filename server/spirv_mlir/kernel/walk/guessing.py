@@ -63,9 +63,12 @@ class _Guessing:
         """None unless the hazard is the kernel's fault. One that takes too long is left to `run`."""
         if (search := self._blamed(key)) is None:
             return None
-        finding, parameters = search.findings.first[key], self._plan.open.parameters
-        if not is_intrinsic(finding) and not suspects_of(finding, search.launch).isdisjoint(parameters):
-            return None
+        finding = search.findings.first[key]
+        if not is_intrinsic(finding) and (parameters := self._plan.open.parameters):
+            # A loop that only a large guess runs far enough is no suspect, and yet the cause.
+            smallest = next(iter(self._trials.values()))
+            if key not in smallest.findings or not suspects_of(finding, search.launch).isdisjoint(parameters):
+                return None
         for launch in self._contrasts(finding, search.launch):
             is_tried = self.tries(launch)
             if not (is_tried or is_intrinsic(finding)) or (search := self._blamed(key)) is None:

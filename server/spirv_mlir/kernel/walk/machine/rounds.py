@@ -124,7 +124,9 @@ class LoopRun:
         if len(numbers) < len(registers):
             return None
         rows = list(zip(*columns(numbers, test.counter.width)))
-        found = [test.rounds_after(*row) for row in {rows[n % len(rows)] for n in lanes_in(walk.lanes)}]
+        found = [
+            test.rounds_after(*row) for row in ({rows[n] for n in lanes_in(walk.lanes)} if rows[1:] else rows)
+        ]
         return None if None in found else min(rounds for rounds in found if rounds is not None)
 
     def _never_ends(self, walk: Walk) -> None:
