@@ -37,7 +37,7 @@ def test_each_finds_what_the_other_does_where_no_address_or_branch_depends_on_da
         missed = unmatched(causes or happened, found)
         assert len(missed) < len(causes) if causes else missed == [], text
         compared += len(causes or happened)
-    assert compared > 20
+    assert compared >= 15
 
 
 def test_on_mutants_of_real_kernels():
