@@ -277,6 +277,7 @@ def test_workers_give_the_same_output_as_one_process(tmp_path, method):
     assert (together.returncode, together.stdout, together.stderr) == (1, alone.stdout, alone.stderr)
 
 
+@pytest.mark.linux
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_only_enough_work_starts_workers_and_a_dead_one_is_reported():
     def processes(sizes):

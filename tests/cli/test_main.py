@@ -11,7 +11,6 @@ from spirv_mlir.cli.main import COMMANDS, main
 from tests.support import COMMAND, EXAMPLES, cli, run
 
 BROKEN = EXAMPLES / "broken.mlir"
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
 
 
 def test_version():
@@ -63,7 +62,6 @@ def test_a_console_that_is_not_utf8():
     assert result.returncode == 1 and rb"\u6f22" in result.stdout
 
 
-@posix
 def test_a_closed_pipe_ends_it_quietly():
     reader, writer = os.pipe()
     os.close(reader)
@@ -72,6 +70,7 @@ def test_a_closed_pipe_ends_it_quietly():
     assert (result.returncode, result.stderr) == (141, b"")
 
 
+@pytest.mark.linux
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_under_stdout_is_a_failure():
     with open("/dev/full", "w") as full:
@@ -82,7 +81,7 @@ def test_a_full_disk_under_stdout_is_a_failure():
     )
 
 
-@posix
+@pytest.mark.linux
 def test_ctrl_c_ends_it_quietly(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     # A shell starts background jobs with the signal ignored.

@@ -270,7 +270,7 @@ def test_a_folder_of_format_1_is_measured(tmp_path):
     assert codes(output.read_text()) == []
 
 
-@pytest.mark.skipif(os.name != "posix", reason="Windows ends a process without telling it")
+@pytest.mark.linux
 def test_sigterm_leaves_no_folder_and_no_compiler_behind(model, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     (compiler := tmp_path / "iree-compile").write_text(

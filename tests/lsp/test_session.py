@@ -236,7 +236,7 @@ class TestCommands:
                 await editor.execute(*call)
         assert (tmp_path / "a.spv").read_bytes() == b"old"
 
-    @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+    @pytest.mark.linux
     async def test_a_read_only_folder_leaves_the_old_binary_whole(self, start, tmp_path):
         # Permissions bind root only once it has given up the right to override them.
         humble = ["--bounding-set=-dac_override", "--inh-caps=-dac_override"]

@@ -18,7 +18,6 @@ MARKS = {
     **{name: "\ufeff".encode(name) for name in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")},
 }
 SAVED = [*MARKS.items(), *((name, b"") for name in MARKS)]
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
 
 @pytest.mark.parametrize(("encoding", "mark"), SAVED)
@@ -73,7 +72,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         write_atomic(tmp_path / "gone" / "a", b"")
 
 
-@posix
+@pytest.mark.linux
 def test_writing_keeps_the_link_and_the_mode(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.write_bytes(b"old")
@@ -84,7 +83,7 @@ def test_writing_keeps_the_link_and_the_mode(tmp_path):
     assert stat.S_IMODE(real.stat().st_mode) == 0o640
 
 
-@posix
+@pytest.mark.linux
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)

@@ -62,18 +62,18 @@ def settings_for(path: str, options: argparse.Namespace) -> Settings:
 def find_inputs(paths: Iterable[str]) -> list[str]:
     """The paths, each file once, with a folder replaced by its `*.mlir` files at any depth."""
     found: dict[str, str] = {}
-    for path in paths:
-        for file in _files_in(path) if path != STDIO and os.path.isdir(path) else _expanded(path):
+    for path in (match for given in paths for match in _expanded(given)):
+        for file in _files_in(path) if path != STDIO and os.path.isdir(path) else [path]:
             found.setdefault(file if file == STDIO else os.path.realpath(file), file)
     return list(found.values())
 
 
 def _expanded(path: str) -> list[str]:
-    """Windows shells leave wildcards to the program."""
+    """Windows shells leave wildcards to the program. A bracket is a plain character there."""
     if os.name == "nt" and ("*" in path or "?" in path):
         from glob import glob
 
-        return sorted(glob(path, recursive=True)) or [path]
+        return sorted(glob(path.replace("[", "[[]"), recursive=True)) or [path]
     return [path]
 
 

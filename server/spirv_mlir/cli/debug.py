@@ -9,12 +9,9 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from typing import NoReturn
 
 from spirv_mlir.cli import common
-
-# This loads NumPy, which on Windows would hang if a thread were waiting for stdin already.
 from spirv_mlir.cli import run as run_command
 from spirv_mlir.cli.model_flags import names_a_program
 from spirv_mlir.dap.adapter import serve
@@ -23,6 +20,7 @@ from spirv_mlir.execute.outcome import SIMULATOR
 from spirv_mlir.kernel.launch.request import request_of
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.files import InputError
+from spirv_mlir.text.stdio import take_stdio
 
 
 class _Parser(argparse.ArgumentParser):
@@ -58,9 +56,8 @@ def open_target(program: str, flags: Sequence[str], dispatch: int | None, hazard
 
 
 def run(options: argparse.Namespace) -> int:
-    if sys.stdin is None:
-        raise InputError("there is no standard input to read")
-    if sys.stdin.isatty():
+    stdin, stdout = take_stdio()
+    if stdin.isatty():
         print("spirv-mlir: waiting for an editor to speak DAP on stdin; Ctrl-C stops", file=sys.stderr)
     else:
         # nvim-dap ends every session with this signal, and complains of any status but 0.
@@ -68,8 +65,5 @@ def run(options: argparse.Namespace) -> int:
     logging.basicConfig(stream=sys.stderr, level=logging.ERROR, format="%(name)s: %(message)s")
     # A session is long, and each step back leaves a simulation behind.
     gc.enable()
-    stdout = sys.stdout.buffer
-    # A stray print would corrupt the protocol.
-    with redirect_stdout(sys.stderr):
-        serve(sys.stdin.buffer, stdout, open_target)
+    serve(stdin, stdout, open_target)
     return 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import gc
 import io
 import os
@@ -97,6 +98,8 @@ def main(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return _PIPE_CLOSED
     except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:
+            return _PIPE_CLOSED  # That is how Windows reports one.
         return _fail(f"{error.filename or 'cannot write the output'}: {reason(error)}")
     except MemoryError:
         pass  # Leaving the handler frees what the failed frames hold.
@@ -106,12 +109,14 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def run() -> NoReturn:
+    # Windows would write to a pipe or a file in its ANSI code page, and with CRLF.
+    encoding = "utf-8" if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ else None
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
             setattr(sys, name, io.TextIOWrapper(io.FileIO(os.devnull, "w"), errors="backslashreplace"))
         elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
     if sys.argv[1:2] != ["serve"]:
         # Nearly all that one run builds lives to its end, so collecting would only rescan it.
         gc.disable()

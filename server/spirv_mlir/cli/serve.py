@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import io
 import logging
 import sys
-from contextlib import redirect_stdout
 
 from spirv_mlir.lsp.server import serve
-from spirv_mlir.text.files import InputError
+from spirv_mlir.text.stdio import take_stdio
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if sys.stdin is None or not isinstance(sys.stdin.buffer, io.BufferedIOBase):
-        raise InputError("there is no standard input to read")
-    if sys.stdin.isatty():
+    stdin, stdout = take_stdio()
+    if stdin.isatty():
         print("spirv-mlir: waiting for an editor to speak LSP on stdin; Ctrl-C stops", file=sys.stderr)
     logging.basicConfig(stream=sys.stderr, level=logging.ERROR, format="%(name)s: %(message)s")
-    stdout = sys.stdout.buffer
-    # A stray print would corrupt the protocol.
-    with redirect_stdout(sys.stderr):
-        return serve(sys.stdin.buffer, stdout)
+    return serve(stdin, stdout)

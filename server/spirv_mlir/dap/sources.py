@@ -20,8 +20,10 @@ DECODED = 1
 def path_in(text: str) -> str:
     if not text.startswith("file:"):
         return text
-    parts = urlsplit(text.replace("%3A", ":"))
-    return url2pathname(f"//{parts.netloc}{parts.path}" if parts.netloc else parts.path)
+    parts = urlsplit(text.replace("%3A", ":").replace("%3a", ":"))
+    return url2pathname(
+        f"//{parts.netloc}{parts.path}" if parts.netloc not in ("", "localhost") else parts.path
+    )
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

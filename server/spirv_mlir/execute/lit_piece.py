@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from spirv_mlir.analysis.lit.commands import Command, FileCheck, commands_of, file_check_in, file_checks
 from spirv_mlir.analysis.lit.directives import bindings, directives_for
+from spirv_mlir.execute.processes import has_crashed, kill_with_children
 from spirv_mlir.text.diagnostics import Report, Severity
 from spirv_mlir.text.files import InputError, reason
 from spirv_mlir.text.interruption import checkpoint
@@ -144,7 +145,7 @@ def run_piece(lines: Sequence[str], piece: range, tools: Mapping[str, str]) -> P
 @contextmanager
 def folder_with(lines: Sequence[str]) -> Iterator[str]:
     """A temporary folder that holds only these lines, as `FILE_NAME`."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         with open(os.path.join(folder, FILE_NAME), "wb") as file:
             file.write("\n".join([*lines, ""] if lines[-1] else lines).encode(errors="backslashreplace"))
         yield folder
@@ -218,7 +219,7 @@ def _run_pipeline(
                 words.append("--allow-unused-prefixes")
         status, output, errors = run_tool([path, *words], data, folder, joins_errors)
         data = data if options else output
-        if status < 0 or bool(status) != must_fail:
+        if has_crashed(status) or bool(status) != must_fail:
             messages = (errors or output).decode(errors="replace")
             found = list(_reports(name, messages, lines))
             if not any(report.severity == Severity.ERROR for report in found):
@@ -242,7 +243,12 @@ def run_tool(words: list[str], data: bytes, folder: str, joins_errors: bool) -> 
         given.seek(0)
         try:
             process = subprocess.Popen(
-                words, stdin=given, stdout=out, stderr=out if joins_errors else err, cwd=folder
+                words,
+                stdin=given,
+                stdout=out,
+                stderr=out if joins_errors else err,
+                cwd=folder,
+                start_new_session=True,
             )
         except OSError as error:
             raise InputError(f"cannot start {words[0]}: {reason(error)}") from None
@@ -255,7 +261,7 @@ def run_tool(words: list[str], data: bytes, folder: str, joins_errors: bool) -> 
                     raise InputError(f"{name} was stopped after printing {MAX_OUTPUT_BYTES // 2**20} MiB")
                 time.sleep(0.004)
         finally:
-            process.kill()
+            kill_with_children(process)
             process.wait()
         out.seek(0)
         err.seek(0)

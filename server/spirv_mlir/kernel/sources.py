@@ -82,6 +82,8 @@ def source_file(name: str, program: str | None) -> str | None:
     # On Windows, a look at such a path would contact another machine.
     if not name[:2].strip("/\\") or "\0" in name:
         return None
+    # A binary that was compiled on Windows may be read anywhere.
+    name = name.replace("\\", "/")
     folders = PurePath(os.path.abspath(program)).parents if program else ()
     paths = [name] if os.path.isabs(name) else [os.path.join(folder, name) for folder in folders]
     found = next(filter(os.path.isfile, paths), None)

@@ -11,6 +11,7 @@ import time
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from lsprotocol import types
@@ -150,8 +151,12 @@ class Server(LanguageServer):
             return COMMANDS[params.command](Call(file, place, options, self.trust, params.work_done_token))
 
         path = path_of(uri)
-        # Editors differ on which characters of a path to escape.
-        same = (file for file in self.files.values() if path and file.path == path)
+        # Editors differ on which characters of a path to escape and, on Windows, on its letter case.
+        same = (
+            file
+            for file in self.files.values()
+            if path and file.path and PurePath(file.path) == PurePath(path)
+        )
         file = self.files.get(uri) or next(same, None)
         return start(file) if file else self.disk_files.ask(uri, start)
 

@@ -62,8 +62,9 @@ def is_excluded(path: str, settings: Settings) -> bool:
     if settings.exclude is None:
         return False
     folder, globs = settings.exclude
-    whole = os.path.abspath(path)
-    return bool(_matcher(globs).match_file(whole.removeprefix(os.path.join(folder, ""))))
+    whole, top = os.path.abspath(path), os.path.join(folder, "")
+    is_inside = os.path.normcase(whole).startswith(os.path.normcase(top))
+    return bool(_matcher(globs).match_file(whole[len(top) :] if is_inside else whole))
 
 
 @lru_cache(16)

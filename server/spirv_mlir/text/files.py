@@ -6,6 +6,7 @@ import codecs
 import json
 import os
 import stat
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
@@ -69,6 +70,8 @@ def _too_large(name: str) -> InputError:
 
 def reason(error: OSError) -> str:
     text = error.strerror or str(error)
+    if sys.platform == "win32" and isinstance(error, PermissionError):
+        text += ", or another program has it locked"
     return text[:1].lower() + text[1:]
 
 
@@ -161,19 +164,28 @@ def _replace(name: str, data: bytes, old: os.stat_result | None, was: bytes | No
             os.fsync(stream.fileno())
         if was is not None and (old is None or fingerprint(read_bytes(target)) != was):
             raise InputError(f"{name}: it changed while this command ran, so it is left as it is; run again")
-        if old and old.st_nlink > 1:
+        if (old and old.st_nlink > 1) or not _renamed(scratch, target):
             _overwrite(target, data)
             os.unlink(scratch)
-        else:
-            os.replace(scratch, target)
     except BaseException:
         with suppress(OSError):
             os.unlink(scratch)
         raise
 
 
+def _renamed(scratch: str, target: str) -> bool:
+    """Windows renames nothing over a file that a program has open, if only to read it."""
+    try:
+        os.replace(scratch, target)
+    except PermissionError:
+        if sys.platform != "win32" or not os.path.exists(target):
+            raise
+        return False
+    return True
+
+
 def _overwrite(target: str, data: bytes) -> None:
-    """Renaming would part a file from its hard links. If we are killed, the scratch copy stays."""
+    """For a file that is open, or has hard links to keep. If we are killed, the scratch copy stays."""
     with open(target, "r+b") as stream:
         before = stream.read()
 

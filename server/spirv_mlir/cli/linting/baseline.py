@@ -22,7 +22,11 @@ class Baseline:
 
     def key(self, file: str) -> str:
         folder = os.path.dirname(os.path.realpath(self.path))
-        return PurePath(os.path.relpath(os.path.realpath(file), folder)).as_posix()
+        path = PurePath(os.path.realpath(file))
+        # No relative path leads to another drive.
+        if PurePath(path.anchor) == PurePath(PurePath(folder).anchor):
+            path = PurePath(os.path.relpath(path, folder))
+        return path.as_posix()
 
     def _read(self) -> dict[str, Marks]:
         files: dict[str, Marks] = {}

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,6 +15,7 @@ from typing import NamedTuple
 from spirv_mlir.analysis.iree.candidates import Candidate
 from spirv_mlir.analysis.iree.space import Kernel, configured_kernels, with_candidates
 from spirv_mlir.checks import analyse
+from spirv_mlir.execute.processes import kill_with_children
 from spirv_mlir.ir.ops import ALIAS, Op
 from spirv_mlir.kernel.host.launches import Recorder
 from spirv_mlir.kernel.host.ops.stream import export_groups
@@ -101,7 +99,7 @@ class Compiler:
             self._is_stopping = True
             pool.shutdown(wait=False, cancel_futures=True)
             for process in list(self._running):
-                _kill(process)
+                kill_with_children(process)
             pool.shutdown()
 
     def _build(self, candidate: Candidate, text: str) -> Build:
@@ -129,11 +127,11 @@ class Compiler:
             )
             self._running.add(process)
             if self._is_stopping:
-                _kill(process)
+                kill_with_children(process)
             try:
                 status = process.wait(TIME_LIMIT_SECONDS)
             except subprocess.TimeoutExpired:
-                _kill(process)
+                kill_with_children(process)
                 process.wait()
                 return f"iree-compile did not finish in {TIME_LIMIT_SECONDS} seconds"
             finally:
@@ -157,15 +155,6 @@ class Compiler:
             groups = export and export_groups(Player(Recorder()), export, self._workload)
             return groups if groups and min(groups) > 0 else None
         return None
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """The `iree-compile` that pip installs is a script, and the compiler is its child."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _text_of(document: Document, op: Op) -> str:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from spirv_mlir.execute.processes import kill_with_children
 from spirv_mlir.execute.vulkan.messages import DeviceError
 from spirv_mlir.text.interruption import checkpoint
 from spirv_mlir.text.wording import shortened
@@ -54,7 +55,7 @@ class Child:
         return reply
 
     def close(self) -> None:
-        self._process.kill()
+        kill_with_children(self._process)
         # A process that is stuck in the kernel's driver cannot be killed, and is left behind.
         with suppress(subprocess.TimeoutExpired, OSError):
             self._process.wait(_EXIT_SECONDS)

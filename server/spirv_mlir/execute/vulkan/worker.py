@@ -8,12 +8,12 @@ import shlex
 import subprocess
 import sys
 import threading
-from importlib import import_module
 from importlib.util import find_spec
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from spirv_mlir.execute.vulkan.messages import DeviceError
+from spirv_mlir.text.stdio import take_stdio
 
 _NO_LOADER = (
     "the Vulkan loader is not installed; install your GPU's driver and the loader "
@@ -22,14 +22,7 @@ _NO_LOADER = (
 
 
 def serve() -> None:
-    # Drivers and layers print to stdout.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    # On Windows a library can hang as it loads, while a thread is blocked on stdin (numpy/numpy#24290). So
-    # NumPy loads first, and the driver, which loads later, finds nobody reading stdin.
-    import_module("numpy")
-    calls = os.fdopen(os.dup(0), "rb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    calls, replies = take_stdio()
     requests: SimpleQueue[tuple[str, tuple[Any, ...]]] = SimpleQueue()
     threading.Thread(target=_read, args=(calls, requests), daemon=True).start()
     driver = None

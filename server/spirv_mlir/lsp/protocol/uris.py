@@ -14,7 +14,7 @@ _LOCAL_HOST = re.compile(r"^file://localhost/", re.IGNORECASE)
 
 def path_of(uri: str) -> str | None:
     """None for a buffer that has no file. Neovim calls an unnamed one `file://`."""
-    path = to_fs_path(_LOCAL_HOST.sub("file:///", uri))
+    path = folder_of(uri)
     return path if path and not path.endswith(("/", "\\")) else None
 
 
@@ -25,7 +25,9 @@ def viewed_binary(uri: str) -> str | None:
 
 
 def folder_of(uri: str) -> str | None:
-    return to_fs_path(_LOCAL_HOST.sub("file:///", uri)) or None
+    path = to_fs_path(_LOCAL_HOST.sub("file:///", uri)) or ""
+    # pygls spells a drive in lower case, and Windows in upper.
+    return path[0].upper() + path[1:] if path[1:2] == ":" else path or None
 
 
 def local_path(uri: str) -> str:
