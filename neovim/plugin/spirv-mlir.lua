@@ -12,7 +12,6 @@ vim.lsp.enable('spirv-mlir')
 
 for name, entry in pairs({
   SpirvSerialize = { 'serialize', 'Write the spirv.module at the cursor as a SPIR-V binary' },
-  SpirvRun = { 'run', 'Run the kernel at the cursor on the simulator' },
   SpirvDebug = { 'debug', 'Step through the kernel at the cursor, with nvim-dap' },
   SpirvPassDiff = { 'passDiff', 'Show what the pass at the cursor did' },
   SpirvProfile = { 'profile', 'Count what each line of the kernel at the cursor costs' },
@@ -25,6 +24,10 @@ for name, entry in pairs({
     require('spirv-mlir')[entry[1]](require('spirv-mlir.server').cursor())
   end, { desc = entry[2] })
 end
+
+vim.api.nvim_create_user_command('SpirvRun', function(command)
+  require('spirv-mlir').run(require('spirv-mlir.server').cursor(), command.args ~= '' and command.args or nil)
+end, { nargs = '?', desc = 'Run the kernel at the cursor on the simulator' })
 
 vim.api.nvim_create_user_command('SpirvInvocation', function(command)
   require('spirv-mlir').chooseInvocation(require('spirv-mlir.server').cursor(), command.args ~= '' and command.args or nil)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.logs import AFTER, BEFORE, iree_log, mlir_log, planted
 from tests.models import dispatch, model
-from tests.support import cli
+from tests.support import cli, shared
 
 SWAPPED = r"spirv\.FAdd", "spirv.FSub"
 # Every invocation stores to the first element.
@@ -42,7 +42,20 @@ def test_a_miscompile_is_traced_to_its_pass(log, name):
     )
     assert "last written by invocation 0" in found["message"]
     # IREE's kernel has two workgroups, which only the export in some other dump says.
-    assert re.match("8 of the 8 " if log is mlir_log else "64 of the 64 ", found["message"])
+    assert ("of workgroup 0" in found["message"]) == (log is iree_log)
+
+
+@pytest.mark.parametrize(
+    ("name", "result", "flags"),
+    [
+        ("log-entry-lost", "lost", ""),
+        ("log-group-stride", "hazard", "--groups 2"),
+        ("passes-run-misses-relu", "differs", "mixed"),
+    ],
+)
+def test_what_once_passed_in_silence(name, result, flags):
+    last = simulated(shared(f"faults/silent/{name}.mlir").read_text())[-1]
+    assert last["result"] == result and flags in " ".join(last["replay"])
 
 
 def test_a_hazard_is_traced_to_its_pass():

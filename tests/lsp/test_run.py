@@ -7,7 +7,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
 
 from spirv_mlir.analysis.logs.novelty import SHORT_LOG
-from tests.lsp.editor import errors
+from tests.lsp.editor import applied, errors
 from tests.support import EXAMPLES
 
 RUN, CHOOSE = "spirv-mlir.run", "spirv-mlir.chooseInvocation"
@@ -52,6 +52,71 @@ async def test_a_run_shows_hazards_and_values_until_the_next_edit(editor):
     assert "54" not in await hint_at(editor, uri, "%mirror") and "Showing invocation 9" not in await lenses(
         editor, uri
     )
+
+
+GUARDED = """spirv.module Logical GLSL450 requires #spirv.vce<v1.3, [Shader], []> {
+  spirv.GlobalVariable @p : !spirv.ptr<!spirv.struct<(i32 [0])>, PushConstant>
+  spirv.GlobalVariable @cell : !spirv.ptr<i32, Workgroup>
+  spirv.func @main() "None" {
+    %c0 = spirv.Constant 0 : i32
+    %c77 = spirv.Constant 77 : i32
+    %p = spirv.mlir.addressof @p : !spirv.ptr<!spirv.struct<(i32 [0])>, PushConstant>
+    %cell = spirv.mlir.addressof @cell : !spirv.ptr<i32, Workgroup>
+    %at = spirv.AccessChain %p[%c0] : !spirv.ptr<!spirv.struct<(i32 [0])>, PushConstant>, i32 -> !spirv.ptr<i32, PushConstant>
+    %n = spirv.Load "PushConstant" %at : i32
+    %is = spirv.IEqual %n, %c77 : i32
+    %never = spirv.ULessThan %n, %n : i32
+    spirv.BranchConditional %is, ^then, ^end
+  ^then:
+    spirv.Store "Workgroup" %cell, %n : i32
+    spirv.BranchConditional %never, ^shut, ^end
+  ^shut:
+    spirv.Store "Workgroup" %cell, %c0 : i32
+    spirv.Branch ^end
+  ^end:
+    spirv.Return
+  }
+  spirv.EntryPoint "GLCompute" @main
+  spirv.ExecutionMode @main "LocalSize", 1, 1, 1
+}
+"""
+
+
+async def test_a_search_dims_what_it_did_not_reach_and_its_launch_can_be_kept(editor):
+    uri = editor.open(GUARDED)
+    assert "push[0]=77" in (await editor.execute(RUN, uri))["flags"]
+    assert await hint_at(editor, uri, "%n = ") == "= 77"
+    [dimmed] = [each for each in await editor.current(uri) if each.tags]
+    assert (dimmed.range.start.line, [*dimmed.tags]) == (17, [types.DiagnosticTag.Unnecessary])
+
+    command = (await editor.actions(uri, "%never"))["Keep this launch as a `run` comment"].command
+    await editor.execute(command.command, *command.arguments)
+    [edit] = await editor.until(lambda: editor.asked_edits)
+    kept = editor.open(
+        applied(GUARDED, edit.document_changes[0].edits if edit.document_changes else edit.changes[uri]),
+        "b.mlir",
+    )
+    assert "push" not in (await editor.execute(RUN, kept))["flags"]
+    assert await hint_at(editor, kept, "%n = ") == "= 77"
+
+
+async def test_a_view_of_a_binary_asks_for_flags(editor):
+    uri = editor.open(GUARDED, "spirv-mlir-decoded:/k.mlir")
+    await editor.execute(RUN, uri)
+    offered = await lenses(editor, uri)
+    assert not any("comment" in title for title in offered)
+    await editor.execute(offered["Run with flags"].command, uri, None, {"flags": "--push i32=5"})
+    await editor.execute(CHOOSE, uri, None, {"invocation": "0"})
+    assert await hint_at(editor, uri, "%n = ") == "= 5"
+    assert [each.code for each in errors(await editor.current(uri))] == ["nothing-checked"]
+
+
+async def test_another_invocation_is_of_the_kernel_at_the_cursor(editor):
+    uri = editor.open(GUARDED + RACE)
+    await editor.execute(RUN, uri, {"line": 4, "character": 0})
+    cursor = {"line": editor.range_of(uri, "%mirror").start.line, "character": 0}
+    await editor.execute(CHOOSE, uri, cursor, {"invocation": "9"})
+    assert (await hint_at(editor, uri, "%mirror")).endswith("= 54")
 
 
 async def test_a_loop_s_rounds_and_the_only_kernel_of_a_file(editor):

@@ -42,6 +42,7 @@ export function activate(context: vscode.ExtensionContext): void {
     },
     writeChecks: (...parameters) => server.runTask("Running the piece", "spirv-mlir.writeChecks", ...targetOf(parameters)),
     run: (...parameters) => kernels.run(targetOf(parameters)),
+    runWithFlags: (...parameters) => kernels.runWithFlags(targetOf(parameters)),
     chooseInvocation: (...parameters) => kernels.chooseInvocation(targetOf(parameters)),
     debug: (...parameters) => debugging.start("spirv-mlir.debug", targetOf(parameters)),
     debugHazard: (...parameters) => debugging.start("spirv-mlir.debugHazard", targetOf(parameters)),

@@ -6,7 +6,7 @@ local views = require('spirv-mlir.views')
 local M = { passDiff = passes.show_diff }
 
 --- By the URI of the file that was run.
-local outputs = {}
+local outputs, launches = {}, {}
 
 function M.serialize(target)
   -- The server itself tells what it wrote.
@@ -32,6 +32,7 @@ end
 
 local function show_values(target)
   return function(result)
+    launches[target.uri] = result.flags
     if result.text ~= '' then
       show_output(target, result.text)
     end
@@ -41,8 +42,15 @@ local function show_values(target)
   end
 end
 
-function M.run(target)
-  server.execute('run', target, nil, show_values(target))
+function M.run(target, flags)
+  server.execute('run', target, flags and { flags = flags }, show_values(target))
+end
+
+--- A view of a binary has no place for a `run` comment.
+function M.runWithFlags(target)
+  vim.ui.input({ prompt = 'Flags of `spirv-mlir run`: ', default = launches[target.uri] }, function(typed)
+    return typed and M.run(target, typed)
+  end)
 end
 
 function M.chooseInvocation(target, invocation)

@@ -18,6 +18,7 @@ from spirv_mlir.checks import (  # noqa: F401
     kernel_config,
     lit,
     mlir,
+    searches,
     shapes,
     spirv,
 )

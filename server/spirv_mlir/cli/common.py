@@ -115,6 +115,16 @@ def load_document(
     return source, analyse(source.text, settings, least)
 
 
+def refuse_idle_inputs(options: argparse.Namespace) -> None:
+    """For a command that takes the flags of a launch only with `--run`."""
+    from spirv_mlir.kernel.launch.request import add_flags
+
+    add_flags(inputs := argparse.ArgumentParser())
+    given = [name for name in vars(inputs.parse_args([])) if getattr(options, name)]
+    if given and not options.run:
+        raise InputError(f"--{given[0].replace('_', '-')} is an input of --run; add that")
+
+
 def refuse_overwriting(source: str, output: str) -> None:
     """For a command whose output is of another kind than its input."""
     paths = (source, output)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from spirv_mlir.cli import common
 from spirv_mlir.cli.inputs.programs import program_in
 from spirv_mlir.cli.terminal import BOLD, CYAN, GREEN, RED, harmless, paint, wants_colour
+from spirv_mlir.kernel.launch.request import add_flags
 from spirv_mlir.rewrite.compare import compare, unified
 from spirv_mlir.text.files import InputError, Source, decode_source
 
@@ -18,12 +19,22 @@ _STYLES = {"+": GREEN, "-": RED, "@": CYAN}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="A", help="MLIR text, a binary or a file that holds one; - is stdin")
     parser.add_argument("new", metavar="B", help="the same for the other side")
-    parser.epilog = "Exit status: 0 the same, 1 they differ, 2 wrong call or unreadable file."
+    parser.add_argument("--run", action="store_true", help="compare what two kernels compute instead")
+    add_flags(parser)
+    parser.epilog = (
+        "The flags from --module on are those of `run`, and give --run its inputs. "
+        "Exit status: 0 the same, 1 they differ, 2 wrong call or unreadable file."
+    )
 
 
 def run(options: argparse.Namespace) -> int:
     if options.old == options.new == common.STDIO:
         raise InputError("only one of the two programs can come from stdin")
+    common.refuse_idle_inputs(options)
+    if options.run:
+        from spirv_mlir.cli import diff_run
+
+        return diff_run.run(options)
     names = common.display_name(options.old), common.display_name(options.new)
     data = common.read_input_bytes(options.old), common.read_input_bytes(options.new)
     old, new = (_program(*each, wants_module=False) for each in zip(data, names))

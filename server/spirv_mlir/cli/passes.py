@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("--show and --diff print text; leave out --format json")
     if options.find == "":
         raise InputError("--find needs some text to look for")
-    _refuse_idle_inputs(options)
+    common.refuse_idle_inputs(options)
     log = Log(options.log)
     if options.run:
         from spirv_mlir.cli.passes_run import run_log
@@ -56,13 +56,6 @@ def run(options: argparse.Namespace) -> int:
         steps = [step for step in history.steps() if not options.changed or _is_notable(step)]
         _print_list(log, [(step, "") for step in steps], options.format)
     return 0
-
-
-def _refuse_idle_inputs(options: argparse.Namespace) -> None:
-    add_flags(inputs := argparse.ArgumentParser())
-    given = [name for name in vars(inputs.parse_args([])) if getattr(options, name)]
-    if given and not options.run:
-        raise InputError(f"--{given[0].replace('_', '-')} is an input of --run; add that")
 
 
 def _is_notable(step: Step) -> bool:

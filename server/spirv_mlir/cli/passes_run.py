@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -29,6 +30,7 @@ _FAULTS = {
     log_runs.DIFFERS: "the results change",
     log_runs.HAZARD: "a hazard appears",
     log_runs.INVALID: "the module is invalid",
+    log_runs.LOST: "the entry point is gone",
 }
 _MOST_SHOWN = 10
 
@@ -39,14 +41,14 @@ def run_log(log: Log, options: argparse.Namespace) -> int:
     if not trials:
         wanted = f"the kernel `{options.entry}`" if options.entry else "a compute kernel"
         raise InputError(f"{log.name}: no dump has a `spirv.module` with {wanted}")
-    if all(trial.result == log_runs.SKIPPED for trial in trials):
-        raise InputError(f"{log.name}: nothing ran: @{trials[-1].kernel}: {trials[-1].notes[0]}")
+    if all(trial.result.kind == log_runs.SKIPPED for trial in trials):
+        raise InputError(f"{log.name}: nothing ran: @{trials[-1].kernel}: {trials[-1].result.notes[0]}")
     if options.format == "json":
         print("[" + ",\n ".join(json.dumps(_entry(log, trial)) for trial in trials) + "]")
     else:
         for each in kernels:
             _print_kernel(log, each)
-    return int(any(trial.reports for trial in trials))
+    return int(any(trial.result.reports for trial in trials))
 
 
 def _by_kernel(log: Log, options: argparse.Namespace) -> Iterator[list[Trial]]:
@@ -77,8 +79,14 @@ def _chosen(log: Log, module: str | None) -> list[Lineage]:
 
 def _entry(log: Log, trial: Trial) -> dict[str, object]:
     diagnostics = [each for path, _, report in _placed(log, trial) for each in entries(path, [report])]
-    more = {"kernel": trial.kernel, "result": trial.result, "notes": trial.notes, "diagnostics": diagnostics}
-    return {**log.entry(trial.version.step), **more}
+    more = {
+        "kernel": trial.kernel,
+        "result": trial.result.kind,
+        "notes": trial.result.notes,
+        "diagnostics": diagnostics,
+    }
+    launches = {"launches": trial.result.launches, "replay": trial.result.flags}
+    return {**log.entry(trial.version.step), **more, **launches}
 
 
 def _print_kernel(log: Log, trials: list[Trial]) -> None:
@@ -86,16 +94,20 @@ def _print_kernel(log: Log, trials: list[Trial]) -> None:
     for path, lines, report in islice(_placed(log, last), _MOST_SHOWN):
         common.print_reports(path, lines, [report], sys.stdout)
     for trial in trials:
-        skipped = f"dump {trial.version.step.dump.number} did not run: " * (trial.result == log_runs.SKIPPED)
-        rows += [f"note: {skipped}{note}" for note in trial.notes]
-    ran = [trial.version.step.dump.number for trial in trials if trial.result != log_runs.SKIPPED]
-    if last.reports:
-        verdict = f"{_FAULTS[last.result]}, {log.history.blame(last.version.step, len(ran) > 1)}"
+        skipped = f"dump {trial.version.step.dump.number} did not run: " * (
+            trial.result.kind == log_runs.SKIPPED
+        )
+        rows += [f"note: {skipped}{note}" for note in trial.result.notes]
+    ran = [trial.version.step.dump.number for trial in trials if trial.result.kind != log_runs.SKIPPED]
+    if last.result.reports:
+        rows += [f"launch: {shlex.join(last.result.flags)}"] if last.result.flags else []
+        verdict = f"{_FAULTS[last.result.kind]}, {log.history.blame(last.version.step, len(ran) > 1)}"
         verdict += f"; dump {ran[-2]} ran well" if len(ran) > 1 else "; no earlier form of it ran"
     elif len(ran) > 1:
         verdict = (
             f"the same results and no hazard in {counted(len(ran), 'form')}, dumps {ran[0]} to {ran[-1]}"
         )
+        verdict += f", on {counted(trials[0].result.launches, 'launch', 'launches')}"
     else:
         verdict = (
             f"no hazard in dump {ran[0]}, and no other form to compare it with" if ran else "nothing ran"
@@ -105,7 +117,7 @@ def _print_kernel(log: Log, trials: list[Trial]) -> None:
 
 def _placed(log: Log, trial: Trial) -> Iterator[tuple[str, Sequence[str], Report]]:
     """Moves reports from the text that ran to the log. Each comes with the name and the lines of its file."""
-    numbers = list(log.history.lines_of(trial.version.sight)) if trial.reports else []
+    numbers = list(log.history.lines_of(trial.version.sight)) if trial.result.reports else []
 
     def moved(where: Range) -> tuple[str, Range]:
         (line, start), (last_line, end) = where
@@ -115,7 +127,7 @@ def _placed(log: Log, trial: Trial) -> Iterator[tuple[str, Sequence[str], Report
             start, end = len(text) - len(text.lstrip()), len(text)
         return path, Range(Position(number - 1, start), Position(number - 1, end))
 
-    for report in trial.reports:
+    for report in trial.result.reports:
         path, where = moved(report.range)
         notes = [(*moved(note.range), note.message) for note in report.related]
         related = [Related(place, message) for file, place, message in notes if file == path]

@@ -115,7 +115,7 @@ def _outcome(options: argparse.Namespace, watch: Watch) -> tuple[Outcome, list[s
     saves = _destinations(options)
     source, document = common.load_document(options.file, options, Severity.WARNING)
     folder = "" if options.file == common.STDIO else os.path.dirname(options.file)
-    with closing(Progress(unit="done")) as bar:
+    with closing(Progress(unit="workgroups")) as bar:
 
         def progress(done: int, total: int, steps: int) -> None:
             bar.show(done, total, f"{steps:,} steps")

@@ -1,42 +1,54 @@
-"""Simulates each form that a log's passes gave a kernel, on the same inputs, until one goes wrong."""
+"""Simulates each form that a log's passes gave a kernel, on the same launches, until one goes wrong."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from spirv_mlir.analysis.bindings import slot_name, slots_of
-from spirv_mlir.analysis.exports import export_of, workgroup_count
+from spirv_mlir.analysis.exports import workgroup_count
 from spirv_mlir.analysis.logs.history import History, Sight
 from spirv_mlir.analysis.logs.versions import Lineage, Version
-from spirv_mlir.execute.outcome import Outcome
-from spirv_mlir.execute.preparing import prepare, with_made_up_buffers
+from spirv_mlir.execute.expectations import UNMET
+from spirv_mlir.execute.outcome import placed
+from spirv_mlir.execute.preparing import prepare
 from spirv_mlir.execute.running import Options, errors_of, run_kernel
+from spirv_mlir.execute.search.equivalence import Reference, Verdict, compared
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.kernels import kernels_in
 from spirv_mlir.kernel.launch.request import Request
 from spirv_mlir.kernel.launch.resolver import launches_by_host, resolve, stated_subgroup_size
 from spirv_mlir.kernel.refusal import Refusal
+from spirv_mlir.kernel.wording import name_span
 from spirv_mlir.model.document import Document
-from spirv_mlir.text.diagnostics import Report, Severity
+from spirv_mlir.text.diagnostics import Diagnostic, Report, Severity
+from spirv_mlir.text.positions import Position, Range
 
 FIRST, SAME, SKIPPED, DIFFERS, HAZARD, INVALID = "first", "same", "skipped", "differs", "hazard", "invalid"
-_UNMET = "unmet-expectation"
+LOST = "lost"
+_START = Range(Position(0, 0), Position(0, 0))
 Reader = Callable[[str], Document]
 
 
+class Result(NamedTuple):
+    """`notes` say what was assumed or amiss, and `flags` give the launch that the `reports` are of."""
+
+    kind: str
+    reports: list[Report]
+    notes: Sequence[str] = ()
+    flags: Sequence[str] = ()
+    launches: int = 0
+
+
 class Trial(NamedTuple):
-    """One kernel at one step. `reports` are placed in `lines`, and `notes` say what was assumed or amiss."""
+    """One kernel at one step. The reports are placed in `lines`."""
 
     kernel: str
     version: Version
     lines: list[str]
-    result: str
-    reports: list[Report]
-    notes: list[str]
+    result: Result
 
 
 def trials(history: History, lineage: Lineage, request: Request, read: Reader) -> Iterator[Trial]:
@@ -47,16 +59,18 @@ def trials(history: History, lineage: Lineage, request: Request, read: Reader) -
     for version in lineage.versions:
         document = read(history.standalone(version.sight))
         kernels = _kernels(document, request)
-        for name in kernels.keys() - benches.keys():
+        new, gone = sorted(kernels.keys() - benches.keys()), sorted(benches.keys() - kernels.keys())
+        if len(new) == len(gone) == 1:
+            # A pass has renamed it.
+            benches[new.pop()] = benches.pop(gone[0])
+        for name in new:
             benches[name] = _Bench(request, settled.get(name), hosted.get(name))
         errors = errors_of(document, None)
         for name, bench in sorted(benches.items()):
             if not bench.has_failed:
-                result, reports, notes = (
-                    (INVALID, errors, []) if errors else bench.run(document, kernels.get(name))
-                )
-                bench.has_failed = bool(reports)
-                yield Trial(name, version, document.lines, result, reports, notes)
+                result = Result(INVALID, errors) if errors else bench.run(document, kernels.get(name))
+                bench.has_failed = bool(result.reports)
+                yield Trial(name, version, document.lines, result)
 
 
 @lru_cache(maxsize=1)
@@ -75,8 +89,8 @@ class _Bench:
     """The inputs of one kernel and, once a version has run, what it left in the buffers."""
 
     def __init__(self, request: Request, exported: Op | None, hosted: Op | None) -> None:
-        self._request, self._notes = request, list[str]()
-        self._first: Outcome | None = None
+        self._request = request
+        self._first: Reference | None = None
         self.has_failed = False
         if hosted:
             self._launch_as_host(hosted)
@@ -93,54 +107,39 @@ class _Bench:
         x, y, z = workgroup_count(exported) or (0, 0, 0)
         lanes = stated_subgroup_size(exported)
         self._request = self._request.over(Request(groups=(x, y, z) if x else None, subgroup_size=lanes))
-        if export_of(exported) and not self._request.groups:
-            self._notes.append(
-                "the export's count of workgroups is not constant, so one runs; set it with --groups"
-            )
 
-    def run(self, document: Document, function: Op | None) -> tuple[str, list[Report], list[str]]:
+    def run(self, document: Document, function: Op | None) -> Result:
         if function is None:
-            return SKIPPED, [], ["the module no longer has this entry point"]
+            message = "the module no longer has this entry point"
+            where = document.modules[0].range(name_span(document.modules[0])) if document.modules else _START
+            return Result(LOST, [Report(where, Severity.ERROR, UNMET, message)])
         try:
-            if self._first:
-                return *self._compare(self._first, document, function), []
-            outcome = run_kernel(document, function, self._request, Options())
-            notes = [*self._notes, *outcome.notes]
-            if not outcome.reports and any(each.is_made_up for each in outcome.buffers.values()):
-                # The numbers follow a buffer's type, which a pass may change.
-                after = {slot: each.array for slot, each in outcome.buffers.items()}
-                contents = with_made_up_buffers(prepare(document, function, self._request), after)
-                self._request = self._request._replace(buffers={slot_name(s): a for s, a in contents.items()})
+            if self._request.expect:
                 outcome = run_kernel(document, function, self._request, Options())
+                if errors := [each for each in outcome.reports if each.severity == Severity.ERROR]:
+                    return Result(_fault(errors), errors)
+            if self._first:
+                plan = prepare(document, function, Request(max_steps=self._request.max_steps))
+                return _result(document, function, compared(self._first, plan), SAME)
+            self._first = first = Reference(prepare(document, function, self._request))
         except Refusal as refusal:
-            return SKIPPED, [], [str(refusal)]
-        self._first = outcome
-        if not outcome.reports and not any(each.is_written for each in outcome.buffers.values()):
-            notes.append(
-                "it writes no buffer, so there are no results to compare; its sizes may come from --push"
-            )
-        return _fault(outcome) or FIRST, outcome.reports, notes
-
-    def _compare(self, first: Outcome, document: Document, function: Op) -> tuple[str, list[Report]]:
-        assert first.launch
-        dropped = slots_of(first.launch.function).keys() - slots_of(function).keys()
-        if lost := [slot for slot in sorted(dropped) if first.buffers[slot].is_written]:
-            message = f"the kernel wrote buffer {slot_name(lost[0])}, and no longer uses it"
-            return DIFFERS, [Report(function.range(function.form.name_span), Severity.ERROR, _UNMET, message)]
-        results = {slot_name(slot): each.array for slot, each in first.buffers.items()} | dict(
-            self._request.expect
-        )
-        buffers, expect = (
-            {slot: array for slot, array in arrays.items() if slot not in map(slot_name, dropped)}
-            for arrays in (self._request.buffers, results)
-        )
-        outcome = run_kernel(
-            document, function, self._request._replace(buffers=buffers, expect=expect), Options()
-        )
-        return _fault(outcome) or SAME, outcome.reports
+            return Result(SKIPPED, [], [str(refusal)])
+        result = _result(document, function, first.faults or Verdict([], None, [], len(first.runs)), FIRST)
+        if not result.reports and first.runs and not first.writes:
+            result = result._replace(notes=["it writes no buffer, so there are no results to compare"])
+        return result
 
 
-def _fault(outcome: Outcome) -> str:
-    if any(report.code != _UNMET for report in outcome.reports):
-        return HAZARD
-    return DIFFERS if outcome.reports else ""
+def _result(document: Document, function: Op, verdict: Verdict, unless_faulty: str) -> Result:
+    found = verdict.found
+    if found and verdict.culprit is not function:
+        # The launch was searched in this form, and the place is in the first.
+        message = f"in the first form, and not in this one: {found[0].message}"
+        found = [Diagnostic(name_span(function), message, code=UNMET)]
+    reports = placed(document, function, found)
+    result = _fault(reports) if reports else unless_faulty
+    return Result(result, reports, verdict.notes, verdict.flags, verdict.launches)
+
+
+def _fault(reports: list[Report]) -> str:
+    return DIFFERS if all(report.code == UNMET for report in reports) else HAZARD

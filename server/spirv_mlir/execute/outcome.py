@@ -98,31 +98,37 @@ def worded_findings(findings: Findings, launch: Launch) -> list[Diagnostic]:
     return [worded(each, launch, f"{n:,} times here" if n > 1 else "") for each, n in zip(findings, counts)]
 
 
-def placed(document: Document, function: Op, diagnostics: Iterable[Diagnostic]) -> list[Report]:
-    """Those that no comment silences, in the order of the text. One that has no severity is an error."""
-    reports = (
-        Report(
-            function.range(each.span),
-            each.severity or Severity.ERROR,
-            each.code or "",
-            each.message,
-            [Related(function.range(note.span), note.message) for note in each.related],
-            function,
-            each,
-        )
-        for each in diagnostics
+def _report(function: Op, diagnostic: Diagnostic) -> Report:
+    """One that has no severity is an error."""
+    return Report(
+        function.range(diagnostic.span),
+        diagnostic.severity or Severity.ERROR,
+        diagnostic.code or "",
+        diagnostic.message,
+        [Related(function.range(note.span), note.message) for note in diagnostic.related],
+        function,
+        diagnostic,
     )
-    return with_origins(in_order([each for each in reports if not document.is_suppressed(each)]))
+
+
+def reports_of(function: Op, diagnostics: Iterable[Diagnostic]) -> list[Report]:
+    """In the order of the text."""
+    return with_origins(in_order([_report(function, each) for each in diagnostics]))
+
+
+def placed(document: Document, function: Op, diagnostics: Iterable[Diagnostic]) -> list[Report]:
+    """The reports that no comment silences."""
+    shown = (each for each in diagnostics if not document.is_suppressed(_report(function, each)))
+    return reports_of(function, shown)
 
 
 def remarks(function: Op, diagnostics: Iterable[Diagnostic]) -> list[Report]:
     """Places what is no finding, such as a need, in the order of the text."""
-    reports = [
-        Report(function.range(e.span), Severity.HINT, e.code or "", e.message, (), function, e)
-        for e in diagnostics
+    reports = sorted((_report(function, each) for each in diagnostics), key=lambda each: each.range)
+    return [
+        each._replace(severity=Severity.HINT, origin=own.origin)
+        for each, own in zip(reports, with_origins(reports))
     ]
-    reports.sort(key=lambda each: each.range)
-    return [each._replace(origin=own.origin) for each, own in zip(reports, with_origins(reports))]
 
 
 def results_of(

@@ -27,7 +27,7 @@ from spirv_mlir.simulator.observers.writers import LastWriters
 from spirv_mlir.simulator.simulation import Simulation
 from spirv_mlir.text.diagnostics import Diagnostic
 
-# Told how many workgroups are done, or places reached by a search, how many there are, and the steps so far.
+# Told how many workgroups are done, how many there are, and the steps so far.
 Progress = Callable[[int, int, int], None]
 # The steps between two looks at whether a traced workgroup is done.
 _TRACED_STEPS = 4096

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from itertools import groupby
 from math import prod
+from typing import NamedTuple
 
 from spirv_mlir.analysis.bindings import slots_of
 from spirv_mlir.execute.arrays import as_numbers, preview
 from spirv_mlir.execute.outcome import Outcome
 from spirv_mlir.execute.running import Options, run_kernel
 from spirv_mlir.execute.simulating import Progress, tracing_of
-from spirv_mlir.ide.command_names import CHOOSE_INVOCATION
+from spirv_mlir.ide.command_names import CHOOSE_INVOCATION, KEEP_LAUNCH, RUN_WITH_FLAGS
 from spirv_mlir.ide.names import mention_at
 from spirv_mlir.ide.results import Hover, InlayHint, Lens
 from spirv_mlir.ide.run import kernel_at
 from spirv_mlir.ir.ops import Op, Value
 from spirv_mlir.kernel.findings import Invocation
-from spirv_mlir.kernel.launch.request import Request
+from spirv_mlir.kernel.launch.comments import Comment, comment_request
 from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.names import coordinates
 from spirv_mlir.kernel.refusal import Refusal
@@ -25,10 +27,9 @@ from spirv_mlir.kernel.wording import invocation_name
 from spirv_mlir.model.document import Document
 from spirv_mlir.simulator.observers.trace import History, Sample
 from spirv_mlir.text import markdown
-from spirv_mlir.text.positions import Position, Range
-from spirv_mlir.text.wording import counted, shortened
-
-__all__ = ["Refusal", "ShownRun"]
+from spirv_mlir.text.diagnostics import Report, Severity
+from spirv_mlir.text.positions import Position, Range, TextEdit
+from spirv_mlir.text.wording import shortened
 
 _HINT_LENGTH = 48
 _ROW_WIDTH = 64
@@ -77,36 +78,51 @@ def _written_buffers(kernel: Op, outcome: Outcome) -> dict[int, str]:
     return {line: "; ".join(texts) for line, texts in by_line.items()}
 
 
+class Asked(NamedTuple):
+    """`invocation` is written `X,Y,Z@X,Y,Z`, the workgroup last. Without one, it is one that meets a hazard.
+
+    `flags` are those of a `run` comment, for a text that `is_read_only`.
+    """
+
+    folder: str
+    invocation: str
+    flags: str
+    is_read_only: bool
+
+
+def _remarks(outcome: Outcome) -> list[Report]:
+    """What the host must see to, and each place that was not reached, with the whole of its op."""
+    needs = [each._replace(severity=Severity.INFO, code="needs") for each in outcome.needs]
+    ops = ((each, each.diagnostic and each.diagnostic.span.anchor) for each in outcome.unreached)
+    return needs + [each._replace(range=op.extent) if isinstance(op, Op) else each for each, op in ops]
+
+
 class ShownRun:
     """Runs the kernel at a position, in a document that nobody edits from then on. Raises `Refusal`.
 
-    `invocation` is written `X,Y,Z@X,Y,Z`, the workgroup last. Without one, it is one that meets a hazard.
+    `flags` give the launch whose values are shown, beyond what the text gives.
     """
 
     def __init__(
-        self,
-        document: Document,
-        position: Position,
-        folder: str,
-        invocation: str = "",
-        progress: Progress | None = None,
+        self, document: Document, position: Position, asked: Asked, progress: Progress | None = None
     ) -> None:
         kernel = kernel_at(document, position)
         if kernel is None:
             raise Refusal(
                 "there is no compute kernel here, or more than one; put the cursor in the one to run"
             )
-        outcome = run_kernel(
-            document, kernel, Request(), Options(folder, tracing=tracing_of(invocation), progress=progress)
-        )
+        request = comment_request(Comment(0, asked.flags), asked.folder)
+        options = Options(asked.folder, tracing=tracing_of(asked.invocation), progress=progress)
+        outcome = run_kernel(document, kernel, request, options)
         if outcome.launch is None:
             first = outcome.reports[0]
             raise Refusal(f"the module has an error on line {first.range.start.line + 1}: {first.message}")
         self._document, self.reports = document, outcome.reports
         self.notes, self.printed = outcome.notes, outcome.printed
         self.kernel = kernel.range(kernel.form.name_span)
-        verdict = counted(len(self.reports), "error") if self.reports else "no fault found"
-        self.summary = f"@{kernel.form.symbol}: {verdict}"
+        self.summary, self.remarks = f"@{kernel.form.symbol}: {outcome.verdict}", _remarks(outcome)
+        self.asked, self.flags = asked.flags, f"{asked.flags} {shlex.join(outcome.guesses)}".strip()
+        self._function = kernel
         self.invocation = self._who = ""
         self.neighbours: list[str] = []
         self.lenses: list[Lens] = []
@@ -117,6 +133,22 @@ class ShownRun:
             self._by_line.setdefault(_line_of(subject), []).append(subject)
         if outcome.trace:
             self._name_invocation(outcome.trace.invocation, outcome.launch)
+        self._commands = [Lens(self.kernel, "Keep this launch as a `run` comment", KEEP_LAUNCH)] * bool(
+            self.flags
+        )
+        if asked.is_read_only:
+            self._commands = [Lens(self.kernel, "Run with flags", RUN_WITH_FLAGS)]
+        self.lenses += self._commands
+
+    def commands_at(self, position: Position) -> list[Lens]:
+        return self._commands if self._function.line <= position.line <= self._function.end.line else []
+
+    def comment(self) -> TextEdit:
+        """Puts the flags right above the kernel, where they override any other comment."""
+        start = Position(self._function.line, 0)
+        line = self._document.lines[start.line]
+        indent = line[: len(line) - len(line.lstrip())]
+        return TextEdit(Range(start, start), f"{indent}// spirv-mlir: run {self.flags}\n")
 
     def _name_invocation(self, shown: Invocation, launch: Launch) -> None:
         def spelled(invocation: Invocation) -> str:

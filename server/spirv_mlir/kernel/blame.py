@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from enum import Enum, auto
 from math import prod
 from typing import NamedTuple
 
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.ir.types import FloatType
 from spirv_mlir.kernel import findings as found
 from spirv_mlir.kernel.findings import Finding, Key
 from spirv_mlir.kernel.influences import (
@@ -117,15 +118,30 @@ def differences(plan: Plan, one: Trial, other: Trial) -> list[Knob]:
     return [*changed_knobs(plan, one.launch, other.launch), *[MADE_UP_DATA] * (one.data != other.data)]
 
 
+def _stores_zeros(trial: Trial) -> bool:
+    """Stores of one value are no race, so data or a factor of zero hides one, and cures none."""
+    numbers = trial.launch.parameters.items()
+    zeros = {each for each, bits in numbers if not bits and isinstance(each.type, FloatType)}
+    launch = trial.launch
+    return trial.data == "zeros" or bool(zeros and zeros - influences_in(launch.function, launch.spec).tested)
+
+
 def is_spared(trial: Trial, key: Key, finding: Finding) -> bool:
     """Whether a launch reached the place of a hazard without meeting it."""
     if not trial.is_complete or key in trial.findings:
         return False
     if isinstance(finding, found.Race):
+        if _stores_zeros(trial):
+            return False
         mirrored = trial.findings.get((key[0], finding.earlier.op))
         if isinstance(mirrored, found.Race) and mirrored.earlier.op is key[1]:
             return False
     return all(op in trial.reached for op in places_of(finding))
+
+
+def _given_parts(plan: Plan, launch: Launch) -> Hashable:
+    """Two launches that a host makes differ in what is not open, and one does not excuse the other."""
+    return plan.open.groups or launch.groups, bool(plan.open.parameters) or launch.parameters
 
 
 class _Case:
@@ -135,7 +151,9 @@ class _Case:
         self.plan, self.key, self.trials = plan, key, trials
         self.showing = [each for each in trials if key in each.findings]
         self.finding = self.showing[0].findings[key]
-        self.sparing = [each for each in trials if is_spared(each, key, self.finding)]
+        given = {_given_parts(plan, each.launch) for each in self.showing}
+        alike = (each for each in trials if _given_parts(plan, each.launch) in given)
+        self.sparing = [each for each in alike if is_spared(each, key, self.finding)]
         self.suspects = suspects_of(self.finding, self.showing[0].launch)
         self.assumed = Assumptions(plan).knobs
 

@@ -115,6 +115,7 @@ class Influences:
             self._parts[result] = whole
         elif kind is Kind.STORE and operands[1] in self._parts and self._is_set_once(operands[0]):
             self._parts[operands[0]] = self._parts[operands[1]]
+            return
         if result in self._parts:
             if kind is Kind.INDEX:
                 self._flow(operands, result)
@@ -188,7 +189,8 @@ class Influences:
 
     @cached_property
     def everything(self) -> Sources:
-        return _NONE.union(*set(self._sources.values()))
+        """All that is used. To load a vector and pick one component is no use of the others."""
+        return self.tested.union(*{self._sources.get(each, _NONE) for each in self._users})
 
     @cached_property
     def tested(self) -> Sources:

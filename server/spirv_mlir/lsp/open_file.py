@@ -129,6 +129,11 @@ class OpenFile:
     def codec(self) -> Codec:
         return Codec(self._encoding, self.document.buffer)
 
+    @property
+    def is_decoded(self) -> bool:
+        """Whether it is a read-only view of a binary."""
+        return self.uri.startswith(_DECODED_SCHEMES)
+
     def look_at(self, start: Position, end: Position | None = None) -> None:
         self._shown.look_at(start, end or start)
 
@@ -218,8 +223,7 @@ class OpenFile:
     def _own_settings(self) -> Settings:
         settings = self._settings.for_path(self.path)
         # Whoever made a binary cannot choose how its text is spelled.
-        is_decoded = self.uri.startswith(_DECODED_SCHEMES)
-        return settings._replace(ignore=(*settings.ignore, "portability")) if is_decoded else settings
+        return settings._replace(ignore=(*settings.ignore, "portability")) if self.is_decoded else settings
 
     def _reconfigure(self) -> None:
         settings = self._own_settings()

@@ -13,10 +13,12 @@ from spirv_mlir.analysis.bindings import Slot
 from spirv_mlir.execute.simulating import Play, Progress
 from spirv_mlir.ir.layout import layout_of
 from spirv_mlir.ir.ops import Op
+from spirv_mlir.ir.types import FloatType
 from spirv_mlir.kernel.blame import Trial
 from spirv_mlir.kernel.influences import influences_in
 from spirv_mlir.kernel.launch.assumptions import Assumptions
 from spirv_mlir.kernel.launch.resolver import Launch, Plan
+from spirv_mlir.kernel.launch.values import value_in
 from spirv_mlir.kernel.names import Variable
 from spirv_mlir.kernel.program.reach import checked_places, live_blocks
 from spirv_mlir.kernel.refusal import Refusal
@@ -27,9 +29,10 @@ from spirv_mlir.simulator.observers.comparisons import FirstOperands
 from spirv_mlir.simulator.values import Array
 
 DEFAULT_LAUNCHES = 400
+FIRST_DATA = "mixed"
 # Work is counted in steps of a small launch. So many invocations make a step cost as much again.
-_LANES_PER_STEP = 1500
-_WORK_TO_START, _WORK_TO_COMPILE, _BYTES_PER_STEP = 150, 4, 400
+_LANES_PER_STEP = 3000
+_WORK_TO_START, _WORK_TO_COMPILE, _BYTES_PER_STEP = 150, 4, 1000
 # What a guessed launch may take, and make up of one buffer, before it is dropped.
 _MOST_WORK, _MOST_BYTES = 25_000, 2 << 20
 
@@ -94,6 +97,14 @@ class Bench:
         """What is open stays marked so, since it was guessed."""
         return self.plan._replace(launch=launch, request=self.plan.request._replace(data=data or None))
 
+    def size_of(self, trial: Trial) -> tuple[int, ...]:
+        """The less, the easier a launch is to follow."""
+        launch = trial.launch
+        integers = (each for each in launch.parameters if not isinstance(each.type, FloatType))
+        total = sum(int(abs(value_in(launch, each))) for each in integers)
+        oddities = (launch.subgroup_size != self.plan.launch.subgroup_size) + (trial.data != FIRST_DATA)
+        return not trial.is_complete, oddities, prod(launch.groups) * prod(launch.workgroup_size), total
+
     def keeps_defaults(self, run: Run) -> bool:
         return all(run.launch.spec[n] == self.plan.launch.spec[n] for n in self.plan.open.spec)
 
@@ -157,7 +168,7 @@ class Bench:
         least = min((each.work for each in self.runs if each.trial.is_complete), default=0)
         allowed = max(_MOST_WORK * self.patience, 8 * least) / (weight if self.plan.open.groups else 1)
         try:
-            play.run(int(allowed) if is_bounded else maxsize, None if self.runs else self._progress)
+            play.run(int(allowed) if is_bounded else maxsize, self._progress and self._report)
         except TooMuchToMakeUp as refusal:
             obstacle = refusal
         self.work += _WORK_TO_START + int(simulation.clock * weight)
@@ -188,5 +199,8 @@ class Bench:
         self.reached |= run.places
         if play.simulation.is_done and (not self._longest or run.work > self._longest[0].work):
             self._longest = run, play
-        if self._progress and len(self.runs) > 1:
-            self._progress(len(self.reached), len(self.places), self.work)
+
+    def _report(self, done: int, total: int, steps: int) -> None:
+        """The workgroups are the present launch's, and the steps are the whole search's."""
+        assert self._progress is not None
+        self._progress(done, total, self.work + steps)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from math import prod
 from random import Random
+from statistics import median_low
 
-from spirv_mlir.execute.search.bench import Bench, Run
+from spirv_mlir.execute.search.bench import FIRST_DATA, Bench, Run
 from spirv_mlir.execute.search.steering import (
     SUBGROUP_SIZES,
     Change,
@@ -23,13 +24,14 @@ from spirv_mlir.kernel.launch.conditions import Number
 from spirv_mlir.kernel.launch.guesses import Role, first_guesses, guessed, role_of, used_axes
 from spirv_mlir.kernel.launch.inputs import Parameter
 from spirv_mlir.kernel.launch.request import DATA_KINDS
+from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.launch.values import Knob, with_values
 from spirv_mlir.kernel.program import Block
 from spirv_mlir.kernel.refusal import Refusal
 
-FIRST_DATA = "mixed"
 # In the bench's units: all that exploring may take, and what it takes once every place is reached.
 _BUDGET, _BUDGET_WHEN_REACHED = 220_000, 110_000
+_TYPICAL_WORK, _MOST_STRETCH = 5_000, 3
 _RANDOM_LAUNCHES, _RANDOM_LAUNCHES_WHEN_REACHED = 120, 24
 # For a branch that hides no barrier and no access.
 _TRIES_OF_OTHER_BRANCHES = 6
@@ -78,9 +80,9 @@ class _Explorer:
                 return True
         return False
 
-    def start(self) -> None:
+    def start(self, guesses: list[Launch]) -> None:
         """Ends with a launch that ran to its end, if patience gets one."""
-        bench, guesses = self.bench, list(first_guesses(self.plan))
+        bench = self.bench
         while True:
             for launch in guesses if bench.patience == 1 else (guesses[-1], guesses[0]):
                 if not bench.runs or self.may_go_on() or not self._has_finished():
@@ -112,6 +114,9 @@ class _Explorer:
             # A count that the user gave is the budget. A part of it is kept for settling what is found.
             has_findings = any(each.trial.findings for each in bench.runs)
             return len(bench.runs) < (asked - asked // 3 if has_findings else asked)
+        # A kernel whose every launch is long still gets a fair number of them.
+        typical = median_low(each.work for each in bench.runs)
+        budget = min(max(budget, budget * typical // _TYPICAL_WORK), _MOST_STRETCH * budget)
         return bench.work < budget * bench.patience and len(bench.runs) < bench.most_launches * 2 // 3
 
     def steer(self) -> bool:
@@ -162,8 +167,8 @@ class _Explorer:
     def _shapes(self) -> Iterator[Proposal]:
         """The other counts, sizes and kinds of data, on the launch that reached most."""
         best = best_run(self.bench)
-        if self.axes:
-            yield best.launch, dict.fromkeys(self.axes, 2), best.data
+        for axes in (self.axes, *([each] for each in self.axes)):
+            yield best.launch, dict.fromkeys(axes, 2), best.data
         for run in dict.fromkeys([best, self._base()]) if can_tell_subgroup_size(self.bench) else ():
             for size in SUBGROUP_SIZES:
                 yield run.launch, {SUBGROUP_SIZE: size}, run.data
@@ -222,10 +227,10 @@ class _Explorer:
                 return
 
 
-def explore(bench: Bench) -> None:
-    """Raises `Refusal` if no launch can start."""
+def explore(bench: Bench, real: Sequence[Launch] = ()) -> None:
+    """`real` are launches that a host makes, and replace the guesses. Raises `Refusal` if none can start."""
     explorer = _Explorer(bench)
-    explorer.start()
+    explorer.start(list(real or first_guesses(bench.plan)))
     if not bench.runs:
         raise bench.refusal or bench.assumptions.refusal(guessed(bench.plan, 1))
     explorer.explore()

@@ -28,7 +28,10 @@ def _hazard(finding: Finding) -> str:
     if isinstance(finding, found.UnsetRead):
         return f"`{finding.element.variable.name}` is read before it is set"
     if isinstance(finding, found.Undefined):
-        return f"`{finding.witness.op.name}` has no defined result"
+        name = finding.witness.op.name
+        if finding.sink is None and any(word in name for word in ("Div", "Mod", "Rem")):
+            return "a division has no defined result"
+        return "a shift is too wide" if "Shift" in name else f"`{name}` has no defined result"
     return {
         found.Endless: "this loop does not end",
         found.Divergence: "only some invocations reach this barrier",
@@ -62,7 +65,7 @@ def _circumstance(plan: Plan, verdict: Blame) -> tuple[str, Hashable]:
 def needs_of(plan: Plan, verdicts: Mapping[Key, Blame]) -> list[Diagnostic]:
     """One for each kind of hazard and cause. What merely follows from another hazard is left out."""
     best: dict[str, int] = {}
-    needs: dict[tuple[str, Hashable], tuple[int, Diagnostic]] = {}
+    needs: dict[tuple[str, Hashable], tuple[int, str, Diagnostic]] = {}
     for key, verdict in verdicts.items():
         finding = verdict.shown.findings[key]
         is_explained = verdict.spared or verdict.data
@@ -71,5 +74,5 @@ def needs_of(plan: Plan, verdicts: Mapping[Key, Blame]) -> list[Diagnostic]:
             vagueness = 1 if verdict.data else len(cause) if isinstance(cause, tuple) else 1 << 30
             best[hazard] = min(vagueness, best.get(hazard, vagueness))
             need = Diagnostic(name_span(key[1]), f"{hazard} {circumstance}", code=key[0])
-            needs.setdefault((hazard, cause), (vagueness, need))
-    return [need for (hazard, _), (vagueness, need) in needs.items() if vagueness == best[hazard]]
+            needs.setdefault((key[0], cause), (vagueness, hazard, need))
+    return [need for vagueness, hazard, need in needs.values() if vagueness == best[hazard]]

@@ -20,7 +20,7 @@ from spirv_mlir.kernel.findings import Finding, Key, OutsideMemory
 from spirv_mlir.kernel.influences import GROUPS, Setting
 from spirv_mlir.kernel.launch.guesses import sized_launch
 from spirv_mlir.kernel.launch.inputs import parameters_of
-from spirv_mlir.kernel.launch.resolver import Plan
+from spirv_mlir.kernel.launch.resolver import Plan, launches_by_host
 from spirv_mlir.kernel.launch.values import Knob, knob_name
 from spirv_mlir.kernel.wording import name_span, operand_span, worded
 from spirv_mlir.text.diagnostics import Diagnostic, Severity
@@ -32,14 +32,18 @@ class Search:
 
     def __init__(self, plan: Plan, progress: Progress | None = None) -> None:
         self.plan = searched = plan
-        if plan.open.groups and plan.buffers and not plan.open.parameters:
+        real = launches_by_host(plan)
+        if real:
+            # The host's own launches are no guesses.
+            searched = plan._replace(open=plan.open._replace(groups=False, parameters=()))
+        elif plan.open.groups and plan.buffers and not plan.open.parameters:
             # The buffers tell the count, so it is no guess, and fewer workgroups excuse no race.
             searched = covering(plan._replace(launch=sized_launch(plan)))
             searched = searched._replace(open=plan.open._replace(groups=False, axes=()))
         self.bench = Bench(searched, progress)
-        explore(self.bench)
+        explore(self.bench, real)
         self.verdicts = settle(self.bench)
-        if searched is not plan and prod(searched.launch.groups) > 1:
+        if searched is not plan and not real and prod(searched.launch.groups) > 1:
             self._excuse_last_workgroup()
         self._has_finished = any(each.steps == maxsize for each in self.bench.runs)
         obstacle = self.bench.runs[0].obstacle

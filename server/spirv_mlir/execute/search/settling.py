@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from math import prod
 
 from spirv_mlir.execute.search.bench import Bench
-from spirv_mlir.execute.search.exploring import FIRST_DATA, can_tell_subgroup_size
+from spirv_mlir.execute.search.exploring import can_tell_subgroup_size
 from spirv_mlir.execute.search.steering import SUBGROUP_SIZES, Change
-from spirv_mlir.ir.types import FloatType
 from spirv_mlir.kernel.blame import (
     Blame,
     Culprit,
@@ -37,15 +35,6 @@ _ENOUGH_CONTRASTS = 12
 _SHRUNK_HAZARDS, _LAUNCHES_TO_SHRINK = 4, 40
 
 
-def _size(trial: Trial, usual_lanes: int) -> tuple[object, ...]:
-    launch = trial.launch
-    numbers = [
-        abs(value_in(launch, each)) for each in launch.parameters if not isinstance(each.type, FloatType)
-    ]
-    is_unusual = (launch.subgroup_size != usual_lanes) + (trial.data not in ("", FIRST_DATA))
-    return not trial.is_complete, is_unusual, prod(launch.groups) * prod(launch.workgroup_size), sum(numbers)
-
-
 class _Settler:
     def __init__(self, bench: Bench) -> None:
         self.bench, self.plan, self._limit = bench, bench.plan, 0
@@ -69,8 +58,7 @@ class _Settler:
 
     def blame(self, key: Key) -> Blame:
         if len(self._sorted) < len(self.bench.runs):
-            lanes = self.plan.launch.subgroup_size
-            self._sorted = sorted(self.bench.trials, key=lambda each: _size(each, lanes))
+            self._sorted = sorted(self.bench.trials, key=self.bench.size_of)
         return blame(self.plan, key, self._sorted)
 
     def attempt(self, launch: Launch, change: Change, data: str) -> Trial | None:

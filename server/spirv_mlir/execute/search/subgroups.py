@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirv_mlir.execute.search.bench import Bench, Run
-from spirv_mlir.execute.search.comparing import first_difference, writer_of
+from spirv_mlir.execute.search.comparing import first_difference, remains_of, writer_of
 from spirv_mlir.execute.search.exploring import can_tell_subgroup_size
 from spirv_mlir.execute.simulating import simulation_of
 from spirv_mlir.ir.ops import Op
@@ -46,12 +46,12 @@ def _twins(bench: Bench) -> list[list[Run]]:
 def subgroup_dependence(bench: Bench) -> tuple[Diagnostic, Run] | None:
     """With one of the two launches that show it."""
     for first, *others in _twins(bench)[:_COMPARED_LAUNCHES] if can_tell_subgroup_size(bench) else ():
-        play, make_up = bench.play_of(first), data_maker(first.data)
+        own, make_up = remains_of(bench.play_of(first)), data_maker(first.data)
         for other in others:
-            other_play = bench.play_of(other)
-            if not (found := first_difference(play, other_play, make_up)):
+            theirs = remains_of(bench.play_of(other))
+            if not (found := first_difference(own, theirs, make_up)):
                 continue
-            writer = writer_of(play, found, make_up) or writer_of(other_play, found, make_up)
+            writer = writer_of(own.plan, found, make_up) or writer_of(theirs.plan, found, make_up)
             message = (
                 f"the result depends on the subgroup size: `{found.element}` is {found.first} with "
                 f"{first.launch.subgroup_size} lanes, and {found.second} with {other.launch.subgroup_size}"

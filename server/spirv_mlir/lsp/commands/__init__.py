@@ -22,6 +22,8 @@ COMMANDS: dict[str, Command] = {
     names.NEXT_CHANGE: passes.next_change,
     names.PREVIOUS_CHANGE: passes.previous_change,
     names.RUN: kernels.run,
+    names.RUN_WITH_FLAGS: kernels.run,
+    names.KEEP_LAUNCH: kernels.keep_launch,
     names.CHOOSE_INVOCATION: kernels.choose_invocation,
     names.DEBUG: debugging.debug,
     names.DEBUG_HAZARD: debugging.debug_hazard,

@@ -5,50 +5,80 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
 
 from spirv_mlir.checks import analyse
 from spirv_mlir.ide.logs.long_logs import is_long_log
+from spirv_mlir.ide.run import kernel_at
 from spirv_mlir.kernel.refusal import Refusal
-from spirv_mlir.lsp.commands.calls import Task, as_task
+from spirv_mlir.lsp.commands.calls import Call, Task, as_task, on_file_thread
+from spirv_mlir.lsp.open_file import OpenFile
 from spirv_mlir.lsp.protocol.transport import RequestFailed
 from spirv_mlir.model.document import Document
+from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.interruption import Interrupted
 from spirv_mlir.text.positions import Position
+
+if TYPE_CHECKING:
+    from spirv_mlir.ide.run_results import ShownRun
 
 
 @as_task
 def run(task: Task) -> dict[str, Any]:
-    position = task.with_file(lambda _: task.call.position)
-    return _run(task, position, str(task.call.options.get("invocation") or ""))
+    position, options = task.with_file(lambda _: task.call.position), task.call.options
+    return _run(task, position, str(options.get("invocation") or ""), str(options.get("flags") or ""))
 
 
 @as_task
 def choose_invocation(task: Task) -> dict[str, Any]:
-    """Runs the last kernel again. An editor that cannot ask for an invocation is given a few to pick from."""
-    last, position = task.with_file(lambda file: (file.last_run, task.call.position))
-    invocation = task.call.options.get("invocation")
+    """For the kernel at the cursor, else the last. An editor that cannot ask gets a few to pick from."""
+
+    def target(file: OpenFile) -> tuple[ShownRun | None, Position]:
+        last, position = file.last_run, task.call.position
+        kernel = kernel_at(file.document, position) if task.call.place else None
+        if last and (kernel is None or kernel.range(kernel.form.name_span) == last.kernel):
+            return last, last.kernel.start
+        return None, position
+
+    (last, position), invocation = task.with_file(target), task.call.options.get("invocation")
     if last and not invocation:
         invocation = task.wait_for(task.call.file.client.choose("Show which invocation?", last.neighbours))
         if invocation is None:
             raise Interrupted
-    return _run(task, last.kernel.start if last else position, str(invocation or ""))
+    return _run(task, position, str(invocation or ""), last.asked if last else "")
 
 
-def _run(task: Task, position: Position, invocation: str) -> dict[str, Any]:
-    client, path = task.call.file.client, task.call.file.path
+@on_file_thread
+def keep_launch(call: Call) -> None:
+    """Writes the launch of the last run as a `run` comment."""
+    file = call.file
+    if file.last_run is None or not file.last_run.flags:
+        raise RequestFailed("run a kernel first; there is no guessed launch to keep")
+    if file.is_decoded or not file.client.declares("workspace.apply_edit"):
+        raise RequestFailed(f"the text cannot be edited from here; the launch is {file.last_run.flags}")
+    file.commit_to_answer()
+    edit = types.ApplyWorkspaceEditParams(file.workspace_edit([file.last_run.comment()]), "Keep this launch")
+    file.client.protocol.send_request(types.WORKSPACE_APPLY_EDIT, edit)
+
+
+def _run(task: Task, position: Position, invocation: str, flags: str) -> dict[str, Any]:
+    client, path, is_decoded = task.call.file.client, task.call.file.path, task.call.file.is_decoded
     copy = task.with_file(lambda file: copy_for_task(file.document, position))
     with simulating(task, "Running the kernel") as progress:
-        from spirv_mlir.ide.run_results import ShownRun  # It loads NumPy.
+        from spirv_mlir.ide.run_results import Asked, ShownRun  # It loads NumPy.
 
-        shown = ShownRun(copy, position, os.path.dirname(path or ""), invocation, progress)
-    task.with_file(lambda file: file.show_run(shown.reports, shown))
+        asked = Asked(os.path.dirname(path or ""), invocation, flags, is_decoded)
+        shown = ShownRun(copy, position, asked, progress)
+    task.with_file(lambda file: file.show_run([*shown.reports, *shown.remarks], shown))
     kind = types.MessageType.Warning if shown.reports else types.MessageType.Info
-    advice = ["flags go in a `// spirv-mlir: run` comment"] * any(" --" in note for note in shown.notes)
+    where = "go in a `// spirv-mlir: run` comment" if not is_decoded else 'are given with "Run with flags"'
+    advice = [f"flags {where}"] * any(" --" in note for note in shown.notes)
     client.show(kind, "; ".join([shown.summary, *shown.notes, *advice]))
-    return {"errors": len(shown.reports), "invocation": shown.invocation, "text": "\n".join(shown.printed)}
+    errors = sum(each.severity == Severity.ERROR for each in shown.reports)
+    printed = "\n".join(shown.printed)
+    return {"errors": errors, "invocation": shown.invocation, "flags": shown.flags, "text": printed}
 
 
 @contextmanager

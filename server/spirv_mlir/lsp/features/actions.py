@@ -9,7 +9,7 @@ from lsprotocol import types
 from spirv_mlir.ide import providers
 from spirv_mlir.ide.actions import FIX_ALL, LONG_LINES, Offer, code_actions
 from spirv_mlir.ide.command_names import APPLY_ACTION
-from spirv_mlir.ide.results import Lens
+from spirv_mlir.ide.results import Action, Lens
 from spirv_mlir.lsp.deferred_actions import ticket_for, warn_of_failures
 from spirv_mlir.lsp.features.registry import feature
 from spirv_mlir.lsp.open_file import OpenFile
@@ -30,6 +30,10 @@ def _code_actions(file: OpenFile, params: types.CodeActionParams) -> list[types.
     where = file.codec.read_range(params.range)
     defer = _defers(file, only)
     offers = code_actions(file.document, where, only, invoked, defer, file.run_reports)
+    if file.last_run and not only:
+        offers += [
+            Offer(Action(lens.title, ""), runs=lens) for lens in file.last_run.commands_at(where.start)
+        ]
     warn_of_failures(file, [offer.action for offer in offers])
     if not file.client.declares("text_document.code_action.code_action_literal_support"):
         return [_command_of(file, offer.runs) for offer in offers if offer.runs]

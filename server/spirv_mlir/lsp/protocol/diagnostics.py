@@ -9,6 +9,8 @@ from spirv_mlir.lsp.protocol.codec import Codec
 from spirv_mlir.text.diagnostics import Related, Report
 
 SOURCE = "spirv-mlir"
+# It gets the tag `Unnecessary`, which is how an editor is told to dim a range.
+_DIMMED_CODE = "not-reached"
 
 
 class DiagnosticsWriter:
@@ -50,6 +52,8 @@ class DiagnosticsWriter:
             f'{{"range":{codec.range_json(report.range)},"severity":{report.severity:d},'
             f'"code":{_string(report.code)},"source":"{SOURCE}","message":{_string(report.message)}'
         )
+        if report.code == _DIMMED_CODE:
+            text += ',"tags":[1]'
         if related and self._related_information:
             notes = ",".join(
                 f'{{"location":{{"uri":{self._uri},"range":{codec.range_json(note.range)}}},'
