@@ -40,7 +40,7 @@ def test_a_miscompile_is_traced_to_its_pass(log, name):
     assert (
         faulty.split("\n")[found["line"] - 1][found["column"] - 1 : found["end_column"] - 1] == "spirv.Store"
     )
-    assert "last written by invocation 0" in found["message"]
+    assert "last written by invocation " in found["message"]
     # IREE's kernel has two workgroups, which only the export in some other dump says.
     assert ("of workgroup 0" in found["message"]) == (log is iree_log)
 

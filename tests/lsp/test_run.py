@@ -84,7 +84,7 @@ GUARDED = """spirv.module Logical GLSL450 requires #spirv.vce<v1.3, [Shader], []
 
 async def test_a_search_dims_what_it_did_not_reach_and_its_launch_can_be_kept(editor):
     uri = editor.open(GUARDED)
-    assert "push[0]=77" in (await editor.execute(RUN, uri))["flags"]
+    assert "push=77" in (await editor.execute(RUN, uri))["flags"]
     assert await hint_at(editor, uri, "%n = ") == "= 77"
     [dimmed] = [each for each in await editor.current(uri) if each.tags]
     assert (dimmed.range.start.line, [*dimmed.tags]) == (17, [types.DiagnosticTag.Unnecessary])
