@@ -58,6 +58,17 @@ class Program:
         return tuple(other for other in every if self.distance(invocation, other) <= scope)
 
 
+def group_by_group(program, order):
+    """The same program with one workgroup after another, and for each step its number in the original."""
+    parts = [
+        (number, replace(step, invocations=own))
+        for group in order
+        for number, step in enumerate(program.steps)
+        if (own := tuple(each for each in step.invocations if each // program.size == group))
+    ]
+    return replace(program, steps=tuple(step for _, step in parts)), [number for number, _ in parts]
+
+
 def _semantics(step):
     order = (
         "AcquireRelease"
@@ -158,6 +169,19 @@ def racing_steps(text, diagnostics):
     lines = text.split("\n")
     races = [each for each in diagnostics if each.code == "data-race"]
     return {int(lines[each.line - 1].rpartition("// step ")[2]) for each in races}
+
+
+def racing_pairs(text, diagnostics):
+    """Each as a set of steps, since `lint` may take two workgroups in another order than `run`."""
+    lines = text.split("\n")
+    places = [
+        [each, *(note for note in each.related if note.message.endswith("it here"))]
+        for each in diagnostics
+        if each.code == "data-race"
+    ]
+    return {
+        frozenset(int(lines[place.line - 1].rpartition("// step ")[2]) for place in pair) for pair in places
+    }
 
 
 class _Generator:

@@ -36,6 +36,13 @@ ACQUIRE, RELEASE, RELAXED = "gl_SemanticsAcquire", "gl_SemanticsRelease", "gl_Se
 FENCE = "memoryBarrierBuffer();"
 SPLIT = "memoryBarrier(gl_ScopeWorkgroup, SHARED, gl_SemanticsRelease); controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, 0, 0);"
 FULL = "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, BUFFER, gl_SemanticsAcquireRelease);"
+LOCK = "while (atomicCompSwap(flags[0], 0, 1) != 0) {} %s data[0] += id; %s atomicExchange(flags[0], 0);"
+# The invocation that waits stands before the one that it waits for.
+WAIT = """if (id == 0) { shared_flag = 0; } barrier();
+if (id == 40) { while (atomicLoad(shared_flag, gl_ScopeWorkgroup, SHARED, %s) == 0) {} flags[0] = tile[0]; }
+else if (id == 0) { tile[0] = 1; atomicStore(shared_flag, 1u, gl_ScopeWorkgroup, SHARED, gl_SemanticsRelease); }"""
+SPIN = "if (id == 0) { while (atomicLoad(flags[0], gl_ScopeDevice, BUFFER | SHARED, gl_SemanticsAcquire) != 0) {} } barrier();"
+UNRELATED = "tile[id] = id; atomicAdd(flags[id], 1u, gl_ScopeDevice, BUFFER | SHARED, gl_SemanticsAcquireRelease); data[id] = tile[63 - id];"
 CASES = {
     "a fence before the barrier": ("", "", MIRROR % f"{FENCE} barrier();", 3, ""),
     "a fence by the writer alone": ("", "", f"if (id == 0) {{ data[group] = 1; {FENCE} }} barrier(); flags[gid] = data[group];", 3, ""),
@@ -56,6 +63,12 @@ CASES = {
     "Vulkan: a workgroup's buffer": (VULKAN, "workgroupcoherent", MIRROR % FULL, 3, ""),
     "Vulkan: a chain": (VULKAN, "queuefamilycoherent", CHAIN % ("gl_ScopeDevice", ACQUIRE, RELEASE), 9, ""),
     "Vulkan: a chain through a workgroup's buffer": (VULKAN, "workgroupcoherent", CHAIN % ("gl_ScopeDevice", ACQUIRE, RELEASE), 9, "nothing makes the write available"),
+    "a lock": ("", "coherent", "if (id < 8) { %s }" % (LOCK % (FENCE, FENCE)), 2, ""),
+    "a lock with no fences": ("", "coherent", LOCK % ("", ""), 1, "no atomic here releases or acquires"),
+    "a wait": ("", "", WAIT % ACQUIRE, 1, ""),
+    "a wait with no acquire": ("", "", WAIT % RELAXED, 1, "does not acquire"),
+    "a race after a wait": ("", "", SPIN + "tile[id] = id; data[id] = tile[63 - id];", 1, "no barrier"),
+    "a race round an unrelated atomic": ("", "", UNRELATED, 1, "no barrier"),
 }  # fmt: skip
 
 
@@ -75,6 +88,21 @@ def messages_of_run(binary, groups):
 def test_run(tmp_path, model, qualifier, body, groups, lack):
     messages = messages_of_run(compiled(tmp_path, model, qualifier, body), groups)
     assert bool(messages) == bool(lack) and all(lack in message for message in messages), messages
+
+
+# These depend on what an atomic reads.
+ONLY_FOR_RUN = ("the last workgroup, ",)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_lint(tmp_path, name):
+    model, qualifier, body, groups, lack = CASES[name]
+    text = f"// spirv-mlir: run --groups {groups}\n" + spirv_mlir.deserialize(
+        compiled(tmp_path, model, qualifier, body)
+    )
+    messages = [found.message for found in spirv_mlir.lint(text, select=["data-race"])]
+    assert bool(messages) == (bool(lack) and not name.startswith(ONLY_FOR_RUN)), messages
+    assert all(lack in message for message in messages), messages
 
 
 @pytest.mark.parametrize("between", ["barrier();", "memoryBarrierShared(); barrier();"])

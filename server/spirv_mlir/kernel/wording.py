@@ -12,7 +12,7 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel import findings as found
 from spirv_mlir.kernel.findings import Finding, Invocation, Witness, code_of
 from spirv_mlir.kernel.names import place_in
-from spirv_mlir.kernel.ordering.advice import fixes_for, notes_on, reason_for
+from spirv_mlir.kernel.ordering.advice import fixes_for, notes_on, reason_for, relaxed_signal
 from spirv_mlir.kernel.rules import AccessKind, Shape
 from spirv_mlir.spec.effects import Effect, ops_that
 from spirv_mlir.text.diagnostics import Diagnostic, Note
@@ -64,6 +64,9 @@ def _race(race: found.Race, shape: Shape) -> Diagnostic:
     if race.gap:
         reason = reason_for(race.gap, race.element.variable)
         notes += notes_on(race.gap)
+        if signal := relaxed_signal(race.gap, (*later.calls, later.op)[0].function):
+            reason += "; no atomic here releases or acquires"
+            notes.append(Note(name_span(signal), "this orders no other access"))
     message = f"{_who(later, shape)} {VERBS[race.kind]} `{race.element}`, which {other}, and {reason}"
     span = _pointer_span(later.op, race.kind)
     fixes = partial(fixes_for, race.gap, race.element.variable) if race.gap else ()

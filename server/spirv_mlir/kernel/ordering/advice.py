@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from spirv_mlir.analysis.memory_edits import access_edit, enum_edits, semantics_with
-from spirv_mlir.analysis.memory_operands import enum_operand, is_atomic
+from spirv_mlir.analysis.memory_operands import enum_operand, is_atomic, pointer_uses
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.names import Variable
 from spirv_mlir.kernel.ordering.gaps import OF_ACCESSES, Gap, Missing
+from spirv_mlir.kernel.ordering.model import memory_model_of
 from spirv_mlir.kernel.ordering.semantics import (
     DEVICE,
     MEMORIES,
@@ -99,6 +100,14 @@ def reason_for(gap: Gap, variable: Variable) -> str:
     if gap.side and gap.distance == DEVICE and not _ops_missing(gap, [gap.side]):
         reasons[-1] += f", so nothing {_SEMANTICS[gap.side].lower()}s"
     return "; ".join([*reasons, *_access_reasons(gap, variable)])
+
+
+def relaxed_signal(gap: Gap, function: Op | None) -> Op | None:
+    """An atomic that looks like a flag, a lock or a count of workgroups, where none orders anything."""
+    atomics = memory_model_of(function).relaxed_signals if function and not gap.is_linked else []
+    if gap.distance == DEVICE:
+        return next((op for op in atomics for use in pointer_uses(op) if use.storage != "Workgroup"), None)
+    return next((op for op in atomics if "Exchange" in op.name or "Load" in op.name), None)
 
 
 def notes_on(gap: Gap) -> Iterator[Note]:

@@ -24,6 +24,7 @@ from spirv_mlir.kernel.ordering.semantics import (
 # Some invocations of one workgroup, a bit for each.
 Lanes = int
 Key = TypeVar("Key")
+_MAX_TRAILS = 1024
 
 
 class Turn(NamedTuple):
@@ -78,6 +79,9 @@ class History:
         self._forgotten = 0
         # Each batch's workgroups, and the time of its first event.
         self._batches: list[tuple[Sequence[int], int]] = []
+        # Those that had to go through all workgroups, which is dear, so that each is followed only once.
+        self._trails: dict[Hashable, _Trail] = {}
+        self._has_visibility = False
 
     @property
     def now(self) -> int:
@@ -88,6 +92,7 @@ class History:
 
     def add(self, event: Event) -> None:
         self._events.append(event)
+        self._has_visibility |= event.sync.makes_visible
 
     def forget_before(self, time: int) -> None:
         """For a machine that will not ask about any earlier access."""
@@ -119,16 +124,25 @@ class History:
         `between` has the accesses to their location since `first`, in order, since one that is coherent makes
         an earlier write available or visible too.
         """
-        if self.orders_directly(first, second, between):
-            return True
-        has_atomics = (event.access for _, event, _ in self.events(first.time, [first.group]))
-        return any(has_atomics) and _Trail(self, first, second).follow(None, between, {})
+        # Only a visibility operation makes the way to one reader differ from that to another.
+        key = first, (second.group, second.lane) if self._has_visibility else None
+        if between or key not in self._trails:
+            if self.orders_directly(first, second, between):
+                return True
+            if not any(event.access for _, event, _ in self.events(first.time, [first.group])):
+                return False
+            if between:
+                return _Trail(self, first).leads_to(second, None, between)
+            if len(self._trails) >= _MAX_TRAILS:
+                self._trails.clear()
+            self._trails[key] = _Trail(self, first)
+        return self._trails[key].leads_to(second, None)
 
     def orders_directly(
         self, first: Visit, second: Visit, between: Sequence[Visit] = (), changed: Mapping[Op, Sync] = {}
     ) -> bool:
         """As `orders`, with no help from a third workgroup, and as if some ops had `changed` semantics."""
-        return _Trail(self, first, second).follow(sorted({first.group, second.group}), between, changed)
+        return _Trail(self, first).leads_to(second, sorted({first.group, second.group}), between, changed)
 
 
 class _Stage(NamedTuple):
@@ -152,34 +166,42 @@ class _Front:
 
 
 class _Trail:
-    """Follows one access through the events after it, towards another."""
+    """Follows one access through the events after it."""
 
-    def __init__(self, history: History, first: Visit, second: Visit) -> None:
-        self._history, self._first, self._second = history, first, second
-        self._writer, self._reader = (first.group, first.lane), (second.group, second.lane)
-        self._distance = history.distance(self._writer, self._reader)
+    def __init__(self, history: History, first: Visit) -> None:
+        self._history, self._first, self._writer = history, first, (first.group, first.lane)
         self._fronts: dict[tuple[_Stage, int], _Front] = {}
-        # How often anything has spread.
-        self._changes = 0
+        # How often anything has spread, and the time up to which the events have been followed.
+        self._changes, self._time = 0, first.time
+        # After a read, nothing needs to be made available or visible.
+        stage = _Stage(True, INVOCATION) if first.access.reads else _Stage(False, first.access.coherence)
+        self._enter(stage, first.access.memory | first.memories, first.group, 1 << first.lane)
 
-    def follow(
-        self, groups: Sequence[int] | None, between: Sequence[Visit], changed: Mapping[Op, Sync]
+    def leads_to(
+        self,
+        second: Visit,
+        groups: Sequence[int] | None,
+        between: Sequence[Visit] = (),
+        changed: Mapping[Op, Sync] = {},
     ) -> bool:
+        """Goes on from where it last stopped, through the events of some workgroups or of all."""
+        if self._first.access.is_private or second.access.is_private:
+            return False
+        self._second, self._reader = second, (second.group, second.lane)
+        self._distance = self._history.distance(self._writer, self._reader)
+        if self._has_arrived():
+            return True
         # An atomic makes a write available before it releases, and visible after it acquires.
         visits = [
             visit._replace(time=visit.time + delay)
             for visit in between
             for delay in ((0,) if visit.access.atomic_scope is None else (0, 1))
         ]
-        first, later = self._first, sorted(visits, key=lambda visit: visit.time)[::-1]
-        if first.access.is_private or self._second.access.is_private:
-            return False
-        # After a read, nothing needs to be made available or visible.
-        stage = _Stage(True, INVOCATION) if first.access.reads else _Stage(False, first.access.coherence)
-        self._enter(stage, first.access.memory | first.memories, first.group, 1 << first.lane)
+        later = sorted(visits, key=lambda visit: visit.time)[::-1]
         # For each barrier, the count of changes when it last made none.
         idle: dict[tuple[Op, int, Lanes], int] = {}
-        for time, event, present in self._history.events(first.time, groups):
+        for time, event, present in self._history.events(self._time, groups):
+            self._time = time + 1
             while later and later[-1].time <= time:
                 self._pass_access(later.pop())
             sync, before = changed.get(event.op, event.sync), self._changes

@@ -55,6 +55,8 @@ class MemoryModel:
         carriers = [sync for sync in syncs if self._may_work_through(sync, through)]
         # Whether an atomic may carry an order, or falls short of that by one side.
         self.hands_over = bool(carriers)
+        # Where none does: the atomics that an author may have meant to.
+        self.relaxed_signals = [] if carriers else telling
         self.hands_over_between_groups = self.hands_over and bool(through & BUFFERS)
         accesses = {
             self.access(op, *use) for op in (ops if self._is_vulkan else atomics) for use in _uses(op)

@@ -50,6 +50,8 @@ class _Turns:
     def turns(self, group: int) -> Sequence[Turn]:
         start = self._groups.index(group) * self._size
         low, high = self._columns[0].searchsorted((start, start + self._size)).tolist()
+        if low == high:
+            return ()
         return [
             Turn(place - start, (self._memory, offset), self._first + place, head, failed)
             for place, offset, head, failed in zip(*(column[low:high].tolist() for column in self._columns))
