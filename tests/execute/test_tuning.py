@@ -14,6 +14,7 @@ from spirv_mlir.execute.tuning.budget import shares
 from spirv_mlir.execute.tuning.compiler import Build
 from spirv_mlir.execute.tuning.inputs import Inputs, Tensor, inputs_of, made_up_buffers
 from spirv_mlir.execute.tuning.measuring import Bench
+from spirv_mlir.execute.tuning.merits import Counts, merits
 from spirv_mlir.execute.tuning.model import cost, ranked
 from spirv_mlir.execute.tuning.search import Search
 from spirv_mlir.execute.tuning.vetting import Job, Vetted, vet
@@ -223,3 +224,35 @@ def test_some_picks_stay_near_the_file_s_own_though_the_model_prefers_others():
     disliked = [(1.3 * costs[0][0] if c.tile_sizes == own.tile_sizes else guess, c) for guess, c in costs]
     picked = Search(config, sorted(disliked, key=lambda pair: pair[0])).pick(2)
     assert [each.tile_sizes == own.tile_sizes for each in picked] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("winner", "words"),
+    [
+        (
+            Counts(250, 0, 500, 95, 64),
+            "takes 25% of the sectors of buffers, 50% of the instructions and no turns of workgroup memory",
+        ),
+        (Counts(1000, 10, 1000, 100, 256), "spreads the work over 256 invocations, not 64"),
+        (
+            Counts(900, 20, 2000, 100, 32),
+            "saves nothing that a profile counts, which leaves out latency and caches",
+        ),
+    ],
+)
+def test_the_largest_savings_are_named(winner, words):
+    assert merits(Counts(1000, 10, 1000, 100, 64), winner) == words
+
+
+def test_a_vetted_kernel_is_counted_for_its_whole_launch(tmp_path):
+    glsl = """#version 450
+    layout(local_size_x = 8) in;
+    layout(binding = 0) buffer B { float b[]; };
+    void main() { b[gl_GlobalInvocationID.x] = 1.0; }"""
+    build = Build(None, compiled(glsl, tmp_path), (8, 1, 1))
+    counts = vet(Job(build, RESULT, device().info, None, wants_counts=True)).counts
+    assert (counts.sectors, counts.barriers, counts.invocations) == (8, 0, 64)
+
+
+def test_a_bench_that_was_interrupted_at_once_has_no_trials():
+    assert Bench(StandIn(), RESULT).trials == []

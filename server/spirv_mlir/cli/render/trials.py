@@ -58,7 +58,7 @@ def _outcome_json(subject: Subject) -> dict[str, object]:
         return {**_fields(trial.candidate, subject.kernel.own), **outcome, "original": trial.is_original}
 
     best = row(subject.bench.winner) if subject.bench and subject.trials else None
-    return {"best": best, "trials": list(map(row, subject.trials))}
+    return {"best": best, "merits": subject.merits or None, "trials": list(map(row, subject.trials))}
 
 
 def kernel_json(subject: Subject, device: str) -> str:
@@ -74,9 +74,9 @@ def kernel_text(subject: Subject, device: str) -> str:
         rows.append([*_cells(trial.candidate, subject.kernel.own), *figures, "; ".join(filter(None, notes))])
     timed = sum(not trial.failure and not trial.is_original for trial in trials)
     table = _table([*_HEADINGS, "ms", "speed-up", ""], rows)
-    return (
-        f"{table}\ntimed {timed} of {len(trials) - 1} configurations on {device}: {_verdict(subject.bench)}\n"
-    )
+    merits = f"the winner {subject.merits}\n" if subject.merits else ""
+    summary = f"timed {timed} of {len(trials) - 1} configurations on {device}: {_verdict(subject.bench)}"
+    return f"{table}\n{merits}{summary}\n"
 
 
 def _verdict(bench: Bench) -> str:
@@ -150,4 +150,7 @@ def model_text(subjects: Sequence[Subject], device: str) -> str:
 
 
 def notes(subjects: Sequence[Subject]) -> str:
-    return "".join(f"kernel {each.index}: {harmless(note)}\n" for each in subjects if (note := note_on(each)))
+    lines = [
+        (each.index, note_on(each) or (each.merits and f"the winner {each.merits}")) for each in subjects
+    ]
+    return "".join(f"kernel {index}: {harmless(note)}\n" for index, note in lines if note)

@@ -57,7 +57,7 @@ class Bench:
 
         Each time is the file's own over the speed-up, which takes out the drift of the GPU's clock.
         """
-        own = self.own.seconds or 0
+        own = (self.own.seconds or 0) if self._trials else 0
         steady = [each._replace(seconds=each.speed_up and own / each.speed_up) for each in self._trials]
         return sorted(steady, key=lambda trial: (bool(trial.failure), -(trial.speed_up or 0)))
 

@@ -12,6 +12,7 @@ from spirv_mlir.execute.tuning.budget import shares
 from spirv_mlir.execute.tuning.compiler import Build, Compiler
 from spirv_mlir.execute.tuning.inputs import Inputs
 from spirv_mlir.execute.tuning.measuring import Bench, Trial
+from spirv_mlir.execute.tuning.merits import merits
 from spirv_mlir.execute.tuning.model import ranked, sized, whole_cost
 from spirv_mlir.execute.tuning.search import Search
 from spirv_mlir.execute.tuning.vetting import Job, Vetted
@@ -30,6 +31,8 @@ class Subject:
         self.index, self.kernel, self._inputs = index, kernel, inputs
         self.builds: list[Build] = []
         self.bench: Bench | None = None
+        # What the winner does better than the file's own, once that is settled.
+        self.merits = ""
 
     @property
     def refusal(self) -> str:
@@ -115,9 +118,8 @@ class Tuner:
         """Times each kernel as it is, and then shares the budget out by those times, the longest first."""
         self._progress(0, len(subjects))
         for subject in subjects:
-            self._attempt(
-                subject, list(compilers(subject.kernel, subject.inputs.workload).build([subject.kernel.own]))
-            )
+            subject.builds += compilers(subject.kernel, subject.inputs.workload).build([subject.kernel.own])
+            self._attempt(subject, subject.builds)
         times = {
             each: seconds * each.inputs.launches
             for each in subjects
@@ -138,15 +140,14 @@ class Tuner:
         size = max(min(self._jobs, -(-budget // 2)), 2)
         while picked := search.pick(min(size, budget)):
             budget -= len(picked)
-            for trial in self._attempt(subject, list(compiler.build(picked))):
+            subject.builds += compiler.build(picked)
+            for trial in self._attempt(subject, subject.builds[-len(picked) :]):
                 search.record(trial.candidate, trial.speed_up)
         self._settle(subject)
 
     def _attempt(self, subject: Subject, builds: Sequence[Build]) -> list[Trial]:
-        config, own = subject.kernel.config, subject.kernel.own
         jobs = [
-            Job(build, subject.inputs, self._device.info, config.subgroup_size, build.candidate == own)
-            for build in builds
+            self._job(subject, build)._replace(is_reference=build is subject.builds[0]) for build in builds
         ]
         verdicts = list(zip([build.candidate for build in builds], self._vet_all(jobs)))
         subject.bench = subject.bench or Bench(self._device, subject.inputs)
@@ -156,7 +157,21 @@ class Tuner:
             self._progress(1, 0)
         return trials
 
-    @staticmethod
-    def _settle(subject: Subject) -> None:
-        if subject.bench and not subject.own_failure:
-            subject.bench.settle()
+    def _job(self, subject: Subject, build: Build) -> Job:
+        return Job(build, subject.inputs, self._device.info, subject.kernel.config.subgroup_size)
+
+    def _settle(self, subject: Subject) -> None:
+        if not subject.bench or subject.own_failure:
+            return
+        subject.bench.settle()
+        winner = subject.bench.winner
+        if not winner.is_original and not subject.bench.own.failure:
+            pair = (
+                subject.builds[0],
+                next(each for each in subject.builds if each.candidate == winner.candidate),
+            )
+            verdicts = self._vet_all(
+                [self._job(subject, build)._replace(wants_counts=True) for build in pair]
+            )
+            counts = [each.counts for each in verdicts if isinstance(each, Vetted) and each.counts]
+            subject.merits = merits(*counts) if len(counts) == 2 else ""

@@ -12,10 +12,12 @@ from spirv_mlir.binary.decoder import DecodeError, decode
 from spirv_mlir.checks import analyse
 from spirv_mlir.execute.outcome import worded_findings
 from spirv_mlir.execute.preparing import bindings_for
+from spirv_mlir.execute.profiling.counts import new_traffic, profile_from
 from spirv_mlir.execute.running import errors_of
 from spirv_mlir.execute.tuning.agreement import Sample, sample_of
 from spirv_mlir.execute.tuning.compiler import Build
 from spirv_mlir.execute.tuning.inputs import Inputs, made_up_buffers
+from spirv_mlir.execute.tuning.merits import Counts, counts_of
 from spirv_mlir.execute.vulkan import DeviceInfo, DeviceRefusal
 from spirv_mlir.execute.vulkan.fitting import kernel_of, refuse_unless_fits
 from spirv_mlir.execute.vulkan.messages import Kernel
@@ -35,16 +37,18 @@ class Job(NamedTuple):
     subgroup_size: int | None
     # The simulator's results are wanted.
     is_reference: bool = False
+    wants_counts: bool = False
 
 
 class Vetted(NamedTuple):
     kernel: Kernel
     sample: Sample = ()
+    counts: Counts | None = None
 
 
 def vet(job: Job) -> Vetted | str:
     """The kernel, if it fits the device and its first and last workgroups meet no hazard. Else why not."""
-    build, inputs, device, lanes, is_reference = job
+    build, inputs, device, lanes, is_reference, wants_counts = job
     if build.failure:
         return build.failure
     try:
@@ -65,10 +69,10 @@ def vet(job: Job) -> Vetted | str:
         launch = resolve(function, request).launch
         kernel = kernel_of(launch, build.binary, needs_subgroup_size=True)
         refuse_unless_fits(kernel, {slot: array.nbytes for slot, array in buffers.items()}, device)
-        bindings = bindings_for(buffers)
-        simulation = Simulation(
-            launch, bindings, hazard_observers(), sample=sorted({0, prod(build.groups) - 1})
-        )
+        bindings, groups = bindings_for(buffers), sorted({0, prod(build.groups) - 1})
+        traffic = new_traffic(launch)
+        observers = [*hazard_observers(), *([traffic] if wants_counts else [])]
+        simulation = Simulation(launch, bindings, observers, sample=groups)
         simulation.run()
     except DeviceRefusal as refusal:
         return str(refusal)
@@ -77,4 +81,7 @@ def vet(job: Job) -> Vetted | str:
     for hazard in worded_findings(simulation.findings, launch):
         return f"{hazard.code} in the simulator: {hazard.message}"
     after = {slot: binding.allocation.contents for slot, binding in bindings.items()}
-    return Vetted(kernel, sample_of(inputs, buffers, after) if is_reference else ())
+    sample = sample_of(inputs, buffers, after) if is_reference else ()
+    return Vetted(
+        kernel, sample, counts_of(profile_from(traffic, launch, len(groups))) if wants_counts else None
+    )
