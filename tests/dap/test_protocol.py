@@ -395,3 +395,37 @@ def test_hlsl_has_its_own_type_names_and_no_wrapper_in_a_buffer(client, tmp_path
     client.launch(tmp_path / "a.spv", "--groups", "1", "--buffer", "0=8xf32=iota", stopOnEntry=True).start()
     point = client.evaluate("points[1]")
     assert (point["type"], point["result"]) == ("float3", "[4.0, 5.0, 6.0]")
+
+
+def test_addresses_arrays_of_buffers_constants_and_included_files(client, tmp_path):
+    (tmp_path / "halve.glsl").write_text("void halve(inout S s) {\ns.h = s.h / 2.0hf;\n}\n")
+    glsl = """#version 450
+    #extension GL_EXT_buffer_reference : require
+    #extension GL_EXT_shader_explicit_arithmetic_types : require
+    layout(local_size_x = 2) in;
+    layout(constant_id = 0) const int N = -3;
+    layout(buffer_reference) buffer Ref { int cells[]; };
+    layout(push_constant) uniform P { Ref ref; };
+    layout(binding = 0) buffer B { int64_t data[]; } both[2];
+    struct S { float16_t h; bool b; mat2 m; int8_t k[2]; };
+    int total;
+    #include "halve.glsl"
+    void main() {
+      S s = S(3.0hf, true, mat2(1, 2, 3, 4), int8_t[2](int8_t(N), int8_t(1)));
+      halve(s);
+      total = ref.cells[1] = N;
+      both[1].data[0] = total;
+    }"""
+    client.launch(compiled(tmp_path, glsl)[0], "--groups", "1").break_at(tmp_path / "halve.glsl", 3)
+    client.start()
+    assert [(each["source"]["name"], each["line"]) for each in client.frames()] == [
+        ("halve.glsl", 3),
+        ("kernel.comp", 14),
+    ]
+    assert client.value("s") == "{h: 1.5, b: true, m: [[1.0, 2.0], [3.0, 4.0]], k: [-3, 1]}"
+    assert values(client.scopes()["Globals"]) == {"total": "unset"}
+    assert client.lines_after("next", "next", "next", "next") == [14, 15, 16, 17]
+    assert [client.value(each) for each in ("N", "total", "ref.cells[1]", "both[1].data[0]")] == ["-3"] * 4
+    client.scopes()
+    client.watch("ref.cells[1]")
+    assert client.move("reverseContinue") and client.line == 15

@@ -293,7 +293,28 @@ local function kernel()
   assert(#messages == 0, vim.inspect(messages))
 end
 
+--- With a stand-in for nvim-dap.
+local function debugger()
+  local launch, adapter
+  package.loaded.dap = { adapters = {}, configurations = {} }
+  package.loaded.dap.run = function(given)
+    launch = given
+  end
+  edit('race.mlir')
+  vim.cmd('SpirvDebug')
+  await('the launch', function()
+    return launch
+  end)
+  assert(launch.program == vim.api.nvim_buf_get_name(0) and launch.args[2] == '--entry=reverse', vim.inspect(launch))
+  package.loaded.dap.adapters[launch.type](function(given)
+    adapter = given
+  end)
+  assert(adapter.command == 'spirv-mlir' and adapter.args[1] == 'debug', vim.inspect(adapter))
+  assert(#package.loaded.dap.configurations.mlir == 1)
+end
+
 local scenarios = {
+  debugger = debugger,
   kernel = kernel,
   session = session,
   missing_server = missing_server,

@@ -47,3 +47,7 @@ def test_the_instructions_follow_their_module_through_a_reload(neovim):
 
 def test_runs_a_kernel(neovim):
     assert "saw a run cancelled" in neovim("kernel")
+
+
+def test_hands_a_launch_to_nvim_dap(neovim):
+    assert "saw the launch" in neovim("debugger")

@@ -11,7 +11,15 @@ import numpy as np
 from spirv_mlir.execute.debugging.expressions import Numbers, evaluated
 from spirv_mlir.execute.debugging.lines import Lines, Point
 from spirv_mlir.execute.debugging.scopes import Calls, Scope, Scopes, Symbol, function_at
-from spirv_mlir.execute.debugging.views import InMemory, InRegister, View, is_composite, nth, pointee
+from spirv_mlir.execute.debugging.views import (
+    InMemory,
+    InRegister,
+    View,
+    buffers_in,
+    is_composite,
+    nth,
+    pointee,
+)
 from spirv_mlir.execute.debugging.wording import Wording
 from spirv_mlir.ir import types as t
 from spirv_mlir.kernel.launch.conditions import Expression, Name
@@ -79,6 +87,8 @@ class Frame:
         view: View | None = InRegister(symbol.type, held)
         if symbol.variable and not isinstance(held.data, Address):
             return InRegister(symbol.variable.type, held, symbol.variable)
+        if symbol.variable and not held.data.pointer.memory and isinstance(symbol.type, t.PointerType):
+            return buffers_in(symbol.type, held.data)
         # A source's argument is a pointer in the binary.
         is_argument = self.naming.lines.files and getattr(symbol.type, "storage", "") == "Function"
         if view and (symbol.variable or is_argument):

@@ -17,7 +17,7 @@ from spirv_mlir.simulator.values import MARK, UNSET, Array, Held, Spot, at, axes
 
 # The mark of a number that lies outside its array or its buffer.
 OUTSIDE = UNSET - 1
-_MAX_MADE_UP_SHOWN = 1 << 16
+_MAX_MADE_UP_SHOWN, _MAX_BUFFERS_SHOWN = 1 << 16, 1 << 10
 
 
 def _marked_outside(held: Held, outside: Array) -> Held:
@@ -136,8 +136,7 @@ def pointee(batch: Batch, spot: Spot, view: View) -> InMemory | None:
     if memory is None:
         numbers = (offset + (1 << 31)) >> 32
         number = int(at(numbers, spot))
-        memories = (*batch.numbered.values(), *batch.host.memories.values())
-        if (memory := next((each for each in memories if each.number == number), None)) is None:
+        if (memory := batch.numbered.get(number) or batch.host.peek(number)) is None:
             return None
         offset = np.where(numbers == number, offset - (number << 32), -1)
     for bad in pointer.bad_indices:
@@ -146,6 +145,14 @@ def pointee(batch: Batch, spot: Spot, view: View) -> InMemory | None:
         offset = np.where(held.undefined != 0, -1, offset)
     target = in_memory(memory, view.type.pointee, offset)
     return target._replace(layout=pointer.layout or target.layout)
+
+
+def buffers_in(array: t.PointerType, first: Address) -> InRegister:
+    """An array of buffers, as a pointer to each. One whose length is not declared holds one."""
+    count = min(t.part_count(array.pointee) or 1, _MAX_BUFFERS_SHOWN)
+    pointers = tuple(from_address(first.bits + (index << 32)) for index in range(count))
+    element = t.PointerType(t.part_type(array.pointee, 0) or t.UNKNOWN, array.storage)
+    return InRegister(t.ArrayType(count, element), Held(pointers))
 
 
 def nth(batch: Batch, view: View, index: int) -> View:

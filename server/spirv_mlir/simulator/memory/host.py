@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
@@ -183,11 +184,23 @@ class HostMemory:
             binding = elements.setdefault(index, Binding(self._made_up(variable, (slot[0] + index, slot[1]))))
         return self._add(number, self._bound(variable, space, number, slot, binding))
 
+    def peek(self, number: int) -> Memory | None:
+        """As `numbered` gives it, for a debugger: a buffer of an array is not marked as used."""
+        if number in self._numbered or not self._is_element(number):
+            return self._numbered.get(number)
+        scratch = copy(self)
+        scratch.memories, scratch._numbered, scratch._made_up_elements = {}, {}, {}
+        scratch._claimed = dict(self._claimed)
+        return scratch._element(number)
+
+    def _is_element(self, number: int) -> bool:
+        return 0 <= number - _FIRST_ELEMENT < len(self._arrays) * _MAX_BUFFERS_IN_ARRAY
+
     def numbered(self, number: int, user: Op) -> Memory | None:
         """The memory whose addresses start with this number. A buffer may be reached by its address alone."""
         if number in self._numbered:
             return self._numbered[number]
-        if 0 <= number - _FIRST_ELEMENT < len(self._arrays) * _MAX_BUFFERS_IN_ARRAY:
+        if self._is_element(number):
             return self._element(number)
         slot = divmod(number - 1, _BINDINGS_PER_SET)
         if slot not in self._claimed and slot not in self.bindings:
