@@ -113,3 +113,9 @@ def test_a_view_of_a_binary_knows_its_file(tmp_path):
     view = binary.as_uri().replace("file://", "spirv-mlir://4") + ".mlir"
     assert viewed_binary(view) == str(binary)
     assert viewed_binary("untitled:Untitled-1") is None
+
+
+def test_a_trace_goes_by_the_source_s_lines_and_names(build, capsys):
+    main(["run", str(build()), *PUSH, "--groups=1", "--buffer=values=64xf32=iota", "--trace=5"])
+    wanted = ["k.comp:9: tile[t].high = values[t];", "t is 5", "values[5] is 5.0", "tile[5].high = 5.0"]
+    assert "\n    ".join(wanted) + "\nk.comp:10: " in capsys.readouterr().out

@@ -28,11 +28,6 @@ def lays_out_workgroup_memory(module: Op | None) -> bool:
     return bool(triple and any("WorkgroupMemoryExplicitLayout" in each for each in triple.capabilities))
 
 
-def is_overlaid(type_: Type) -> bool:
-    """Whether a workgroup variable of this type is a block. All those start at the same address."""
-    return any(each.name == "Block" for each in getattr(type_, "decorations", ()))
-
-
 def slot_name(slot: Slot) -> str:
     return f"{slot[0]}:{slot[1]}" if slot[0] else str(slot[1])
 

@@ -43,6 +43,7 @@ class RunResult(NamedTuple):
     coverage: Coverage
     needs: list[Need]
     launches: int
+    printed: list[str]
 
 
 def run(
@@ -114,6 +115,7 @@ def run(
         coverage_of(len(outcome.places), outcome.unreached),
         needs_of(outcome.needs),
         outcome.launches,
+        outcome.printed,
     )
 
 

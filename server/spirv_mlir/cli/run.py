@@ -108,7 +108,8 @@ def _save(outcome: Outcome, saves: list[tuple[str, str]]) -> None:
             common.write_output(path, stream.getvalue())
 
 
-def _outcome(options: argparse.Namespace, watch: Watch) -> tuple[Outcome, list[str]]:
+def _outcome(options: argparse.Namespace, watch: Watch) -> tuple[Outcome, list[str], bool]:
+    """With the program's lines, and whether they were decoded from a binary."""
     tracing = _tracing(options)
     if options.file is None:
         raise InputError("name a file to run")
@@ -135,7 +136,7 @@ def _outcome(options: argparse.Namespace, watch: Watch) -> tuple[Outcome, list[s
         )
     if outcome.seconds is not None:
         _save(outcome, saves)
-    return outcome, document.lines
+    return outcome, document.lines, source.is_decoded
 
 
 def run(options: argparse.Namespace) -> int:
@@ -146,7 +147,7 @@ def run(options: argparse.Namespace) -> int:
             from spirv_mlir.cli import run_model
 
             return run_model.run(options)
-        outcome, lines = _outcome(options, watch := Watch(options))
+        outcome, lines, is_binary = _outcome(options, watch := Watch(options))
     except Refusal as refusal:
         place = f"{common.display_name(options.file)}:{refusal.op.line + 1}: " if refusal.op else ""
         raise InputError(f"{place}{refusal}") from None
@@ -155,5 +156,5 @@ def run(options: argparse.Namespace) -> int:
         print(json.dumps(runs.as_json(outcome, name) | watch.as_json()))
     else:
         sys.stdout.write(watch.as_text(outcome))
-        sys.stdout.write(runs.as_text(outcome, name, lines, wants_colour(sys.stdout)))
+        sys.stdout.write(runs.as_text(outcome, name, lines, wants_colour(sys.stdout), is_binary))
     return int(outcome.has_failed)

@@ -9,7 +9,7 @@ from typing import Any
 
 from spirv_mlir.analysis.bindings import slot_name
 from spirv_mlir.api.results import coverage_of, needs_of
-from spirv_mlir.cli.render import text
+from spirv_mlir.cli.render import text, traces
 from spirv_mlir.cli.render.json import entries, plain
 from spirv_mlir.cli.terminal import harmless
 from spirv_mlir.execute.arrays import as_numbers, preview, type_name
@@ -22,19 +22,6 @@ from spirv_mlir.text.diagnostics import Report, shown_place
 from spirv_mlir.text.wording import counted
 
 _MAX_ERRORS, _MAX_NEEDS, _MAX_UNREACHED_LINES = 100, 12, 40
-
-
-def _trace_rows(trace: Trace) -> list[dict[str, object]]:
-    return [
-        {"line": subject.line + 1, "name": "stores", "value": sample.text(), "writes": writes}
-        if isinstance(subject, Op)
-        else {
-            "line": (subject.site.anchor or subject.block.region.op).line + 1,
-            "name": name_of(subject),
-            "value": sample.text(),
-        }
-        for subject, sample, writes in trace.events
-    ]
 
 
 def as_json(outcome: Outcome, name: str) -> dict[str, Any]:
@@ -73,16 +60,15 @@ def as_json(outcome: Outcome, name: str) -> dict[str, Any]:
         for slot, result in outcome.buffers.items()
     ]
     if outcome.trace:
-        answer["trace"] = _trace_rows(outcome.trace)
+        answer["trace"] = traces.as_json(outcome.trace)
     return answer
 
 
-def _values(outcome: Outcome) -> Iterator[str]:
+def _values(outcome: Outcome, path: str, is_binary: bool) -> Iterator[str]:
     yield from (line for each in outcome.printed for line in each.removesuffix("\n").split("\n"))
     if (trace := outcome.trace) and outcome.launch:
         yield f"{invocation_name(trace.invocation, outcome.launch)}:"
-        for row in _trace_rows(trace):
-            yield "{line:>6} | {name} {0}{value}".format("= " * (row["name"] != "stores"), **row)
+        yield from traces.as_text(trace, path, is_binary)
         if more := trace.event_count - len(trace.events):
             yield f"and {more:,} more values"
         yield ""
@@ -138,8 +124,8 @@ def with_replay(path: str, lines: Sequence[str], report: Report, replay: Sequenc
     return text.render(path, lines, [report], colour).removesuffix("\n") + flags + "\n"
 
 
-def as_text(outcome: Outcome, path: str, lines: Sequence[str], colour: bool) -> str:
-    before = "".join(harmless(row) + "\n" for row in _values(outcome))
+def as_text(outcome: Outcome, path: str, lines: Sequence[str], colour: bool, is_binary: bool) -> str:
+    before = "".join(harmless(row) + "\n" for row in _values(outcome, path, is_binary))
     found = (
         with_replay(path, lines, each, outcome.replay_of(each) if outcome.guesses else (), colour)
         for each in outcome.reports[:_MAX_ERRORS]

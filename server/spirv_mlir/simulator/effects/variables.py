@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from spirv_mlir.analysis.bindings import Slot, decorations_on, held_type, is_overlaid, slot_of
+from spirv_mlir.analysis.bindings import Slot, decorations_on, held_type, slot_of
+from spirv_mlir.analysis.entry_points import entry_points_of
 from spirv_mlir.analysis.specialization import symbol_bits
 from spirv_mlir.ir import types as t
-from spirv_mlir.ir.attributes import StringAttr, SymbolRefAttr
+from spirv_mlir.ir.attributes import StringAttr, SymbolRefAttr, TypeAttr
 from spirv_mlir.ir.integers import wrapped
 from spirv_mlir.ir.layout import layout_of
 from spirv_mlir.ir.ops import Op, Value
-from spirv_mlir.kernel.names import Variable
+from spirv_mlir.kernel.names import Variable, is_overlaid
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.kernel.rules import RESTRICTIONS, built_in
 from spirv_mlir.simulator.batch import Batch
@@ -117,17 +118,21 @@ def _built_in(site: Site, variable: Variable, name: str) -> Effect:
     return compute
 
 
-def _overlaid_bytes(batch: Batch) -> int:
-    """The size of the largest block in workgroup memory."""
-    pointers = [
-        each.form.result_types[0]
-        for each in batch.program.blocks[0].instructions
-        if each.result and each.declared and each.form.result_types
-    ]
-    blocks = [
-        each.pointee for each in pointers if isinstance(each, t.PointerType) and each.storage == "Workgroup"
-    ]
-    return max(layout_of(each).size or 0 for each in blocks if is_overlaid(each))
+def _overlay(site: Site, batch: Batch, first: Variable) -> Memory:
+    """The memory of all workgroup blocks. One that the kernel only lists still gives it its zeros."""
+    entries = entry_points_of(batch.launch.function)
+    declared = {op for each in entries for _, op in each.listed_variables}
+    declared |= {op for each in entries for op in each.used_variables}
+    blocks = {first}
+    for op in declared:
+        attr = op.form.get("type", TypeAttr)
+        if attr and isinstance(attr.value, t.PointerType) and attr.value.storage == "Workgroup":
+            blocks.update(filter(is_overlaid, [Variable(op, attr.value.pointee)]))
+    memory = _own_memory(batch, first, "Workgroup", max(layout_of(each.type).size or 0 for each in blocks))
+    for each in blocks:
+        if each.op.form.attr("initializer"):
+            initialize(batch, _shape(site, each.type), zero_of(each.type, site.subgroup_size), memory)
+    return memory
 
 
 def _program_variable(site: Site, variable: Variable, space: str, restrictions: tuple[str, ...]) -> Effect:
@@ -140,10 +145,10 @@ def _program_variable(site: Site, variable: Variable, space: str, restrictions: 
     def memory_for(batch: Batch) -> Memory:
         if space == "CrossWorkgroup":
             return batch.host.device_variable(variable, size)
-        if space != "Workgroup" or not is_overlaid(variable.type):
+        if space != "Workgroup" or not is_overlaid(variable):
             return _own_memory(batch, variable, space, size)
         if _OVERLAID not in batch.memories:
-            batch.memories[_OVERLAID] = _own_memory(batch, variable, space, max(size, _overlaid_bytes(batch)))
+            batch.memories[_OVERLAID] = _overlay(site, batch, variable)
         batch.memories[variable.declared] = own = replace(batch.memories[_OVERLAID], variable=variable)
         return own
 

@@ -94,11 +94,17 @@ def sample_of(batch: Batch, spot: Spot, type_: t.Type, held: Held) -> Sample:
 
 
 class Event(NamedTuple):
-    """A value that was computed, or a store with the name of what it `writes`."""
+    """A value that was computed, or a store. `element` names what a load or a store reaches."""
 
     subject: Value | Op
     sample: Sample
-    writes: str = ""
+    element: str = ""
+
+
+def _element(batch: Batch, spot: Spot, access: Instruction, pointer: Held) -> str:
+    if isinstance(pointer.data, Address):
+        return sample_of(batch, spot, access.form.operand_types[0], pointer).text().removeprefix("&")
+    return name_of(batch.program.makers[access.operands[0]].op.results[0])
 
 
 class Trace(Observer):
@@ -129,11 +135,8 @@ class Trace(Observer):
             return
         op, kind, types = instruction.op, instruction.kind, instruction.form.operand_types
         if instruction.form.name in ops_that(Effect.STORES):
-            if isinstance(operands[0].data, Address):
-                writes = sample_of(batch, spot, types[0], operands[0]).text().removeprefix("&")
-            else:
-                writes = name_of(batch.program.makers[instruction.operands[0]].op.results[0])
-            self._keep(Event(op, sample_of(batch, spot, types[1], operands[1]), writes))
+            element = _element(batch, spot, instruction, operands[0])
+            self._keep(Event(op, sample_of(batch, spot, types[1], operands[1]), element))
         elif result and kind is Kind.ARGUMENT:
             (value,) = instruction.values
             self._keep(Event(value, sample_of(batch, spot, value.type, result)))
@@ -143,7 +146,10 @@ class Trace(Observer):
             and kind is not Kind.LOCAL
             and (operands or op.name in _SHOWN_WITHOUT_OPERANDS)
         ):
-            self._keep(Event(op.results[0], sample_of(batch, spot, instruction.form.result_types[0], result)))
+            sample = sample_of(batch, spot, instruction.form.result_types[0], result)
+            is_load = self._room and instruction.form.name in ops_that(Effect.LOADS)
+            element = _element(batch, spot, instruction, operands[0]) if is_load else ""
+            self._keep(Event(op.results[0], sample, element))
 
     def _keep(self, event: Event) -> None:
         history = self.histories.get(event.subject) or self.histories.setdefault(event.subject, History())
