@@ -37,7 +37,7 @@ class Program:
         values, place, label, before = dict(self.constants), self.places[function], None, None
         for _ in range(_MAX_STEPS):
             place += 1
-            _, fact, _, result, words = self.code[place]
+            _, fact, _, result, words = self.code[place][:5]
             name = fact.name
             if name in _ARITHMETIC:
                 operands = [values[word] for word in words]
