@@ -14,10 +14,7 @@ from spirv_mlir.cli.render.json import entries, plain
 from spirv_mlir.cli.terminal import harmless
 from spirv_mlir.execute.arrays import as_numbers, preview, type_name
 from spirv_mlir.execute.outcome import SIMULATOR, Outcome
-from spirv_mlir.ir.ops import Op
-from spirv_mlir.kernel.names import name_of
 from spirv_mlir.kernel.wording import invocation_name
-from spirv_mlir.simulator.observers.trace import Trace
 from spirv_mlir.text.diagnostics import Report, shown_place
 from spirv_mlir.text.wording import counted
 
