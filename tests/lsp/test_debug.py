@@ -33,3 +33,9 @@ async def test_the_lens_and_debug_this(editor, tmp_path):
     assert started(await editor.execute(command.command, *command.arguments)) == ("exception", "@first", 22)
     with pytest.raises(JsonRpcException, match="no hazard here"):
         await editor.execute(command.command, *lens.arguments)
+
+
+async def test_the_flags_that_were_typed_for_a_run_are_kept(editor):
+    uri = editor.open(RACE)
+    await editor.execute("spirv-mlir.run", uri, None, {"flags": "--groups 3"})
+    assert (await editor.execute("spirv-mlir.debug", uri))["args"][:2] == ["--groups", "3"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from spirv_mlir.analysis.entry_points import entry_points_reaching
 from spirv_mlir.ide import run
@@ -10,7 +10,9 @@ from spirv_mlir.ide.command_names import DEBUG, DEBUG_HAZARD, RUN
 from spirv_mlir.ide.results import Lens
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.findings import HAZARD_CODES
+from spirv_mlir.kernel.launch.comments import Comment, comment_request
 from spirv_mlir.kernel.launch.kernels import is_compute_kernel
+from spirv_mlir.kernel.launch.replay import flags_of
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.model.document import Document
 from spirv_mlir.text.diagnostics import Report
@@ -42,15 +44,30 @@ def _kernel_near(document: Document, position: Position) -> Op | None:
     return run.kernel_at(document, position) or next(filter(is_compute_kernel, callers), None)
 
 
-def launch_at(document: Document, position: Position, hazards: Iterable[Report] | None) -> dict[str, object]:
-    """The adapter's launch but for its `program`. With `hazards`, it runs to the one that starts there."""
+def launch_at(
+    document: Document,
+    position: Position,
+    hazards: Iterable[Report] | None,
+    typed: Mapping[Range, str],
+    folder: str,
+) -> dict[str, object]:
+    """The adapter's launch but for its `program`. With `hazards`, it runs to the one that starts there.
+
+    `typed` has the flags that the user gave the last run, by the place of its kernel's name.
+    """
     if (kernel := _kernel_near(document, position)) is None or kernel.module is None:
         raise Refusal("there is no compute kernel here, or more than one; put the cursor in the one to debug")
+    flags = Comment(0, typed.get(kernel.range(kernel.form.name_span), ""))
+    words = flags_of(comment_request(flags, folder))
     launch: dict[str, object] = {
         "type": "spirv-mlir",
         "request": "launch",
         "name": f"@{kernel.form.symbol}",
-        "args": [f"--module={document.modules.index(kernel.module)}", f"--entry={kernel.form.symbol}"],
+        "args": [
+            *words,
+            f"--module={document.modules.index(kernel.module)}",
+            f"--entry={kernel.form.symbol}",
+        ],
     }
     if hazards is None:
         return launch

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import Any
 
 from lsprotocol import types
@@ -22,8 +23,11 @@ def _launch(call: Call, is_for_hazard: bool) -> dict[str, Any]:
         raise RequestFailed("the debugger reads a file; save this buffer as a `.mlir` file first")
     near = Range(position, position)
     hazards = [*file.run_reports, *file.document.reports(near=near)] if is_for_hazard else None
+    typed = {file.last_run.kernel: file.last_run.asked} if file.last_run else {}
     try:
-        launch = launch_at(file.document, position, hazards) | {"program": program}
+        launch = launch_at(file.document, position, hazards, typed, os.path.dirname(program)) | {
+            "program": program
+        }
     except Refusal as refusal:
         raise RequestFailed(str(refusal)) from None
     if not call.options.get("starts"):
