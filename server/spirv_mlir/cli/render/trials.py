@@ -35,6 +35,18 @@ def _cells(candidate: Candidate, own: Candidate) -> list[str]:
     return ["" if each is None else str(each) for each in cells]
 
 
+def _in_brief(candidate: Candidate, own: Candidate) -> str:
+    pipeline, tiles, workgroup, depth, stage, _, inputs = _cells(candidate, own)
+    words = (
+        pipeline,
+        tiles,
+        workgroup,
+        depth and f"depth {depth}, stage {stage}",
+        inputs and f"{inputs} inputs",
+    )
+    return " ".join(filter(None, words))
+
+
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """A column with nothing in it is left out."""
     columns = [column for column in zip(headings, *rows) if any(column[1:])]
@@ -137,7 +149,7 @@ def model_text(subjects: Sequence[Subject], device: str) -> str:
         cells = ["-"] * 5 + [""]
         if times := _times(subject):
             winner, own = subject.winner, subject.kernel.own
-            choice = "" if winner == own else " ".join(filter(None, _cells(winner, own)[:3]))
+            choice = "" if winner == own else _in_brief(winner, own)
             counts = [str(subject.inputs.launches), str(len(subject.trials) - 1)]
             cells = [*counts, *map(_milliseconds, times), f"{times[0] / times[1]:.2f}x", choice]
         rows.append([str(subject.index), harmless(subject.kernel.name), *cells])
