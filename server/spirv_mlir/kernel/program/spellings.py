@@ -78,7 +78,9 @@ def kind_of(form: Form) -> Kind:
     if form.spec is None or len(form.uses) < len(form.operand_types):
         return Kind.UNKNOWN
     if kind := _kinds().get(name):
-        return kind
+        # In generic syntax an op parses without its operands.
+        lacks_pointer = not all(form.groups.get(each.operand) for each in accesses(name))
+        return Kind.UNKNOWN if lacks_pointer or (kind is Kind.INDEX and not form.operand_types) else kind
     if name != "spirv.Select" and t.PointerType in map(type, form.operand_types):
         is_cast = name in ops_that(Effect.REINTERPRETS) and t.PointerType in map(type, form.result_types)
         return Kind.CAST_POINTER if is_cast else Kind.OTHER
