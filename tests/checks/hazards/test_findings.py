@@ -183,3 +183,17 @@ def test_fresh_kernels_are_quiet_and_planted_faults_are_found(seed):
     program("iree-compile")
     result = shared_tool("try_runs", "lint", "--seed", seed)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '%p = spirv.AccessChain %p[%c0] : !tile, i32 -> !spirv.ptr<i32, Workgroup>\nspirv.Store "Workgroup" %p, %id : i32',
+        '"spirv.Store"() : () -> ()',
+        '%p = "spirv.AccessChain"() : () -> !spirv.ptr<i32, Workgroup>\nspirv.Store "Workgroup" %p, %id : i32',
+    ],
+    ids=["chain-from-itself", "no-pointer", "no-base"],
+)
+def test_a_kernel_with_errors_is_walked_to_an_end(body):
+    codes = {report.code for report in analyse(kernel(body)).reports() if report.severity == Severity.ERROR}
+    assert codes and "internal-error" not in codes

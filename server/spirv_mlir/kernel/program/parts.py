@@ -48,6 +48,7 @@ class Kind(Enum):
 
 
 _NO_ACCESS = frozenset({Kind.INDEX, Kind.CAST_POINTER, Kind.COMPUTE, Kind.CROSS_LANES})
+_MAX_CHAINS = 1024
 _MAY_WRITE = (Kind.STORE, Kind.COPY, Kind.ATOMIC, Kind.STORE_MATRIX, Kind.OTHER)
 
 
@@ -158,7 +159,10 @@ class Program:
     def root_of(self, register: int) -> Instruction | None:
         """The variable or argument that a pointer points into, where the text alone shows that."""
         maker = self.makers.get(register)
-        while maker and maker.kind in (Kind.INDEX, Kind.CAST_POINTER):
+        # In a text with errors, a chain may start from itself.
+        for _ in range(_MAX_CHAINS):
+            if not maker or maker.kind not in (Kind.INDEX, Kind.CAST_POINTER):
+                break
             maker = self.makers.get(maker.operands[0])
         return maker if maker and maker.kind in (Kind.ARGUMENT, Kind.GLOBAL, Kind.LOCAL) else None
 
