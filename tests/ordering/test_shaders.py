@@ -5,7 +5,8 @@ import pytest
 
 import spirv_mlir
 from spirv_mlir.simulator.observers.races import observer
-from tests.support import program, run, shared, shared_tool
+from spirv_mlir.text.lines import apply_edits
+from tests.support import program, reports, run, shared, shared_tool
 
 HEAD = """#version 450
 #extension GL_KHR_memory_scope_semantics : enable
@@ -117,3 +118,14 @@ def test_a_long_loop_never_runs_out_of_intervals(tmp_path, monkeypatch, between,
 def test_the_reported_faults():
     result = shared_tool("cases", shared("faults/ordering"), "--run")
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("qualifier", ["", "restrict"])
+def test_the_fix_that_makes_a_buffer_coherent(tmp_path, qualifier):
+    binary = compiled(tmp_path, "", qualifier, CHAIN % ("gl_ScopeDevice", ACQUIRE, RELEASE))
+    text = "// spirv-mlir: run --groups 3\n" + spirv_mlir.deserialize(binary)
+    remedies = [
+        remedy for report in reports(text) if report.code == "data-race" for remedy in report.remedies()
+    ]
+    assert {remedy.title for remedy in remedies} == {"Add `Coherent`"}
+    assert messages_of_run(text, 3) and not messages_of_run(apply_edits(text, remedies[0].edits), 3)
