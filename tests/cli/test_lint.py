@@ -302,3 +302,15 @@ def test_other_cores_change_no_finding_of_a_large_file(tmp_path):
 def test_hazards_are_a_family():
     found = [cli("lint", flag, "hazards", EXAMPLES / "race.mlir").stdout for flag in ("--select", "--ignore")]
     assert "[data-race]" in found[0] and "[data-race]" not in found[1]
+
+
+def test_the_summary_leads_with_the_gravest_and_rarest_code(lint):
+    race, broken = ((EXAMPLES / name).read_text() for name in ("race.mlir", "broken.mlir"))
+    *rows, _ = lint(".", files={"a.mlir": broken, "b.mlir": broken, "c.mlir": race})[2].splitlines()
+    assert [row.split(",")[0] for row in rows] == [
+        "constant-column-length: 2 errors",
+        "unknown-op: 2 errors",
+        "data-race: 1 warning",
+        "missing-extension: 2 warnings",
+    ]
+    assert rows[1].endswith("a.mlir:17") and rows[2].endswith("c.mlir:22")

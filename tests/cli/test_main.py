@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from spirv_mlir import __version__
+from spirv_mlir.cli.commands import COMMANDS
 from spirv_mlir.cli.linting import one_file as lint_file
-from spirv_mlir.cli.main import COMMANDS, main
+from spirv_mlir.cli.main import main
 from tests.support import COMMAND, EXAMPLES, cli, run
 
 BROKEN = EXAMPLES / "broken.mlir"

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from spirv_mlir.cli import common
 from spirv_mlir.cli.linting.one_file import LINE_FORMATS, Job, Outcome, is_capped, lint_file, renderer
+from spirv_mlir.cli.linting.summary import Codes, totals_line
 from spirv_mlir.cli.parallel import map_files
 from spirv_mlir.cli.terminal import Progress, complain, harmless, wants_colour
 from spirv_mlir.text.config import is_excluded
-from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.files import InputError
 from spirv_mlir.text.noise import DUMP_COUNTS
 from spirv_mlir.text.settings import Settings
@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> int:
     jobs = _jobs(paths, options, wants_colour(stream, options.color), baseline)
 
     totals = Counter(excluded=len(paths) - len(jobs))
-    kinds: Counter[Any] = Counter()
+    kinds, codes = Counter[Any](), Codes()
     entries: list[Any] = []
     failures = []
     sizes = [len(job.data) if job.data else _size(job.path) for job in jobs]
@@ -86,6 +86,7 @@ def run(options: argparse.Namespace) -> int:
                 baseline.files[baseline.key(jobs[index].name)] = outcome.marks
                 totals["recorded"] += outcome.marks.total()
             totals += outcome.counts
+            codes.add(outcome.codes)
             progress.advance()
 
     if options.statistics:
@@ -100,7 +101,8 @@ def run(options: argparse.Namespace) -> int:
     elif not paths:
         print("No *.mlir files found.", file=sys.stderr)
     elif options.format in LINE_FORMATS and (totals["files"] or totals["excluded"]):
-        print(summary(totals, len(failures), options.diff), file=sys.stderr)
+        rows = [*codes.rows(), totals_line(totals, len(failures), options.diff)]
+        print(*map(harmless, rows), sep="\n", file=sys.stderr)
     if any(mark.about is None for job in jobs for mark in job.known or ()):
         print(
             "The baseline is of version 1, and takes a new finding for an old one that reads alike; "
@@ -192,21 +194,3 @@ def _saved(path: str, outcome: Outcome) -> Outcome:
         except InputError as error:
             return Outcome(Counter(), failure=str(error))
     return outcome
-
-
-def summary(totals: Counter[str], failures: int, is_diff: bool) -> str:
-    found = [counted(totals[level.label], level.label) for level in Severity if totals[level.label]]
-    sentences = [f"{', '.join(found) or 'No problems'} in {counted(totals['files'], 'file')}"]
-    if totals["excluded"]:
-        sentences.append(f"Excluded {counted(totals['excluded'], 'file')}")
-    if failures:
-        sentences.append(f"Failed on {counted(failures, 'other file')}")
-    if totals["fixed"]:
-        sentences.append(
-            f"{'Would apply' if is_diff else 'Applied'} {counted(totals['fixed'], 'fix', 'fixes')}"
-        )
-    if totals["safe"]:
-        sentences.append(f"`--fix` mends {totals['safe']}")
-    if totals["unsafe"]:
-        sentences.append(f"`--fix --unsafe-fixes` mends {totals['safe'] + totals['unsafe']}")
-    return ". ".join(sentences) + "."

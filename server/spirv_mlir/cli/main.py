@@ -10,64 +10,27 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import NoReturn
 
-from spirv_mlir import __version__
+from spirv_mlir.cli.commands import COMMANDS, formatter, module_of, overview
 from spirv_mlir.cli.terminal import complain, internal_error
 from spirv_mlir.text.files import InputError, reason
 
-# Each has a module in this package with `add_arguments(parser)` and `run(options) -> int`.
-COMMANDS = {
-    "serve": "run the language server on stdio",
-    "lint": "check files and folders, and apply fixes",
-    "serialize": "write a spirv.module as a SPIR-V binary",
-    "deserialize": "print a SPIR-V binary as MLIR",
-    "fmt": "format files in place",
-    "explain": "document a diagnostic code, decoration, op or capability",
-    "convert-shape": "print a file with its shape ops lowered to shapex",
-    "banks": "report memory bank conflicts",
-    "run": "run a compute kernel, and report what goes wrong in it",
-    "debug": "run the debug adapter on stdio",
-    "profile": "count what each line of a kernel costs",
-    "tune": "find the fastest configuration of an IREE kernel",
-    "passes": "list, search and compare the dumps of a pass log",
-    "diff": "compare two programs, blind to names, locations and spacing",
-}
 # As a shell reports a death by SIGINT and by SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
-def _formatter(prog: str) -> argparse.HelpFormatter:
-    # Without a width, argparse imports shutil and three compressors on every run.
-    return argparse.HelpFormatter(prog, max_help_position=28, width=100)
-
-
-def _overview() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "spirv-mlir",
-        description="Language server, linter and binary encoder for MLIR's SPIR-V dialect.",
-        epilog="Exit status: 0 no error, 1 the input has errors, 2 wrong call or unreadable file.",
-        formatter_class=_formatter,
-    )
-    parser.add_argument("--version", action="version", version=f"spirv-mlir {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    return parser
-
-
 def _dispatch(arguments: Sequence[str]) -> int:
     if not arguments:
-        _overview().print_help(sys.stderr)
+        overview()[0].print_help(sys.stderr)
         return 2
     name, *rest = arguments
     if name not in COMMANDS:
-        _overview().parse_args([name])
+        overview()[0].parse_args([name])
         return 2
-    command = import_module(f"spirv_mlir.cli.{name.replace('-', '_')}")
+    command = module_of(name)
     summary = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
-    parser = argparse.ArgumentParser(f"spirv-mlir {name}", description=summary, formatter_class=_formatter)
+    parser = argparse.ArgumentParser(f"spirv-mlir {name}", description=summary, formatter_class=formatter)
     command.add_arguments(parser)
     # Intermixed parsing allows `a.mlir --fix b.mlir`, but it loses a `--` before Python 3.12.
     status: int = command.run(parser.parse_args(rest) if "--" in rest else parser.parse_intermixed_args(rest))

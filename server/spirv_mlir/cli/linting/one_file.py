@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from spirv_mlir.checks import analyse, traced_reports
 from spirv_mlir.cli import common
 from spirv_mlir.cli.inputs.programs import DamagedBinary, for_binary, reporting_damage, text_or_binaries
+from spirv_mlir.cli.linting.summary import Codes
 from spirv_mlir.cli.terminal import complain, internal_error
 from spirv_mlir.model.document import Document
 from spirv_mlir.rewrite.fixing import (
@@ -61,6 +62,7 @@ class Outcome(NamedTuple):
     fixed: tuple[bytes, bytes] | None = None
     failure: str = ""
     marks: Marks | None = None
+    codes: Codes = Codes()
 
 
 def renderer(name: str) -> Any:
@@ -151,7 +153,8 @@ def _outcome(job: Job, reports: list[Report], lines: Sequence[str]) -> Outcome:
     if options.statistics or options.diff:
         return Outcome(counts, b"" if options.diff else kinds)
     if options.format in LINE_FORMATS:
-        return Outcome(counts, renderer(options.format).render(job.name, lines, reports, job.colour))
+        text = renderer(options.format).render(job.name, lines, reports, job.colour)
+        return Outcome(counts, text, codes=Codes(job.name, reports))
     return Outcome(counts, renderer(options.format).entries(job.name, reports))
 
 
