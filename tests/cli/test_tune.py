@@ -319,3 +319,16 @@ def test_a_copy_between_buffers_is_tuned(tmp_path):
     (path := tmp_path / "model.mlir").write_text(configured(source=source, gpu="llvmpipe"))
     result = cli("tune", path, "--kernel", "slow_memcpy", "--budget", 1, env=with_iree())
     assert "timed 1 of 1" in result.stdout, result.stdout + result.stderr
+
+
+def test_the_only_matmul_needs_no_flag(tmp_path):
+    source = f"""func.func @main(%a: {SQUARE}, %x: {IMAGE}) -> ({SQUARE}, {IMAGE}) {{
+      %sum = arith.addf %x, %x : {IMAGE}
+      %zeros = arith.constant dense<0.0> : {SQUARE}
+      %product = linalg.matmul ins(%a, %a : {SQUARE}, {SQUARE}) outs(%zeros : {SQUARE}) -> {SQUARE}
+      return %product, %sum : {SQUARE}, {IMAGE}
+    }}"""
+    (path := tmp_path / "model.mlir").write_text(configured(source=source))
+    assert len(configured_kernels(analyse(path.read_text()))) == 2
+    listed = cli("tune", path, "--list")
+    assert listed.returncode == 0 and listed.stdout == cli("tune", path, "--list", "--kernel=matmul").stdout

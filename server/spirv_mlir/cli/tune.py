@@ -13,6 +13,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from spirv_mlir.analysis.iree.space import Kernel, configured_kernels, why_no_kernel, with_candidates
+from spirv_mlir.analysis.iree.workload import OTHER
 from spirv_mlir.cli.common import STDIO, display_name, load_document, refuse_overwriting, write_output
 from spirv_mlir.cli.parallel import cores, map_files
 from spirv_mlir.cli.render import trials as render
@@ -157,7 +158,9 @@ def _load(path: str, options: argparse.Namespace) -> _File:
 def _chosen(file: _File, wanted: str | None) -> int:
     names = [kernel.name for kernel in file.kernels]
     every = range(len(names))
-    picked = list(every)
+    # Beside a matmul or a convolution, the other dispatches seldom matter.
+    heavy = [i for i in every if file.kernels[i].config.workload.kind != OTHER]
+    picked = heavy if len(heavy) == 1 else list(every)
     if wanted is not None:
         name = wanted.removeprefix("@")
         picked = [i for i in every if wanted == str(i) or name == names[i]]

@@ -148,18 +148,19 @@ def results_of(
     return results
 
 
-def made_up_note(buffers: Mapping[Slot, Result], launch: Launch) -> list[str]:
+def made_up_note(buffers: Mapping[Slot, Result], plan: Plan) -> list[str]:
+    """Leaves out a buffer that is expected, since that gives its size."""
     names = [
         f"{slot_name(slot)} ({type_name(each.array, each.is_bf16)})"
         for slot, each in buffers.items()
-        if each.is_made_up
+        if each.is_made_up and slot not in plan.expect
     ]
     if not names:
         return []
     noun, own = ("buffers", "their") if len(names) > 1 else ("buffer", "its")
     bounds = (
         "within the sizes that the host gives"
-        if launch.binding_sizes
+        if plan.launch.binding_sizes
         else f"so {own} bounds were not checked"
     )
     return [f"made up the numbers in {noun} {listed(names, 'and')}, {bounds}; give your own with --buffer"]

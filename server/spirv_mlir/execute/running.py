@@ -80,7 +80,7 @@ def run_kernel(document: Document, function: Op, request: Request, options: Opti
         if not found:
             raise
         outcome.notes.append(f"nothing ran: {refusal}")
-    outcome.notes += made_up_note(outcome.buffers, plan.launch)
+    outcome.notes += made_up_note(outcome.buffers, plan)
     outcome.reports = placed(document, function, [each for each, _ in found])
     outcome.unreached = remarks(function, _unreached(outcome))
     for each, shown in found[::-1]:
