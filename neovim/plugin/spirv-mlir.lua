@@ -10,6 +10,19 @@ end
 
 vim.lsp.enable('spirv-mlir')
 
+-- A log is MLIR if it holds a pass's dump near its start. Any other is left to Neovim's own rules.
+vim.filetype.add({
+  pattern = {
+    ['.*%.log'] = function(_, buffer)
+      for _, line in ipairs(buffer and vim.api.nvim_buf_get_lines(buffer, 0, 200, false) or {}) do
+        if line:find('// -----', 1, true) and line:find('IR Dump', 1, true) then
+          return 'mlir'
+        end
+      end
+    end,
+  },
+})
+
 for name, entry in pairs({
   SpirvSerialize = { 'serialize', 'Write the spirv.module at the cursor as a SPIR-V binary' },
   SpirvDebug = { 'debug', 'Step through the kernel at the cursor, with nvim-dap' },

@@ -313,7 +313,19 @@ local function debugger()
   assert(#package.loaded.dap.configurations.mlir == 1)
 end
 
+local function named_log()
+  vim.fn.writefile({ 'Compiling', '*** IR Dump After InstCombinePass ***' }, 'build.log')
+  vim.cmd('edit build.log')
+  assert(vim.bo.filetype ~= 'mlir')
+  vim.fn.writefile({ 'warning: first', '// -----// IR Dump After CSE (cse) //----- //', 'module {', '}' }, 'passes.log')
+  vim.cmd('edit passes.log')
+  await('a server for the log', function()
+    return vim.lsp.get_clients({ bufnr = 0 })[1]
+  end)
+end
+
 local scenarios = {
+  named_log = named_log,
   debugger = debugger,
   kernel = kernel,
   session = session,

@@ -41,6 +41,10 @@ def test_steps_through_a_log_and_runs_a_piece_of_a_test(neovim, compiler_files):
     assert "saw the held binary" in neovim("compiler_files")
 
 
+def test_a_file_named_log_is_mlir_only_if_it_has_dumps(neovim):
+    assert "saw a server for the log" in neovim("named_log")
+
+
 def test_the_instructions_follow_their_module_through_a_reload(neovim):
     assert "saw an unnamed buffer refused" in neovim("reload")
 

@@ -33,7 +33,7 @@ class Editor(pytest_lsp.LanguageClient):
     def __init__(self):
         super().__init__(converter_factory=converter)
         self.published = defaultdict(list)
-        self.texts, self.versions = {}, {}
+        self.texts, self.versions, self.registered = {}, {}, []
         # The user picks `choice` in answer to `questions`.
         self.choice, self.questions, self.asked_edits = None, [], []
 
@@ -49,7 +49,8 @@ class Editor(pytest_lsp.LanguageClient):
             types.WINDOW_SHOW_MESSAGE_REQUEST: ask_user,
             types.WORKSPACE_APPLY_EDIT: take_edit,
             types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS: lambda params: self.published[params.uri].append(params),
-            types.CLIENT_REGISTER_CAPABILITY: lambda params: None,
+            types.CLIENT_REGISTER_CAPABILITY: lambda params: self.registered.extend(params.registrations),
+            types.CLIENT_UNREGISTER_CAPABILITY: lambda params: None,
             types.WORKSPACE_CODE_LENS_REFRESH: lambda params: None,
             types.WORKSPACE_INLAY_HINT_REFRESH: lambda params: None,
         }

@@ -57,6 +57,19 @@ async def test_stepping_and_diffs(editor):
     assert diff["old"]["text"].replace("IAdd", "IMul") == diff["new"]["text"] != diff["old"]["text"]
 
 
+@pytest.mark.parametrize("module", ["@m", "@first_seen"])
+async def test_stepping_through_diffs_goes_past_a_failed_pass(editor, module):
+    failed = dump("Crash").replace("Crash", "Crash Failed").replace("@m", module)
+    uri = editor.open(dump("First") + failed + dump("Swap", "IMul"))
+
+    async def step(line, by):
+        return await editor.execute("spirv-mlir.passDiff", uri, {"line": line, "character": 0}, {"step": by})
+
+    diff = await step(0, 1)
+    assert diff["line"] == 8 and "Crash failed" in diff["new"]["name"]
+    assert [(await step(8, 1))["line"], (await step(16, -1))["line"]] == [16, 8]
+
+
 async def test_a_log_that_the_editor_has_not_sent_is_read_from_the_disk(editor, tmp_path):
     log = tmp_path / "passes.log"
     log.write_text(LOG)
@@ -86,6 +99,25 @@ async def test_a_long_log_is_analysed_as_its_dumps_come_into_use(editor):
     [error] = await editor.until(lambda: errors(editor.published[uri][-1].diagnostics))
     assert error.range == editor.range_of(uri, "%gone") and "`Break`" in error.message
     assert serialize_lines(await editor.ask("codeLens", uri)) == [1, error.range.start.line - 2]
+
+
+async def test_the_editor_asks_again_for_the_links_of_a_dump_that_comes_into_use(start, tmp_path):
+    editor = await start("visual-studio-code")
+    (tmp_path / "model.py").write_text("")
+    located = dump("Located", "ISub").replace("%x : i32", "%x : i32 loc(#here)")
+    uri = editor.open(f'{LONG_LOG}{located}#here = loc("model.py":12:3)\n')
+    assert not await editor.ask("documentLink", uri)
+    await editor.ask_at("hover", uri, "spirv.ISub")
+    await editor.until(lambda: "textDocument/documentLink" in [each.method for each in editor.registered])
+    assert editor.range_of(uri, "#here") in [each.range for each in await editor.ask("documentLink", uri)]
+
+
+async def test_the_view_of_a_binary_offers_no_serializing(editor):
+    for name, count in (("a.mlir", 2), ("spirv-mlir-binary:/a.spv.mlir", 0)):
+        uri = editor.open(TOUR, name)
+        titles = [each.command.title for each in await editor.ask("codeLens", uri) or ()]
+        titles += await editor.actions(uri, "spirv.module")
+        assert titles.count("Serialize to SPIR-V binary") == count
 
 
 async def test_a_location_leads_to_its_source_and_to_its_ops(editor, tmp_path):

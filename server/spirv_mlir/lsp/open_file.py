@@ -308,8 +308,7 @@ class OpenFile:
         if [report[:5] for report in reports] != [report[:5] for report in self._reports or ()]:
             self._reports, self._unpublished = reports, True
             self._publish()
-        if self._shown.has_new_lenses():
-            self.client.refresh("code_lens")
+        self.client.refresh(*self._shown.newly_offered())
 
     def _publish(self) -> None:
         if not self._is_in_editor:

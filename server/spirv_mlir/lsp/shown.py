@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spirv_mlir.checks import with_origins
 from spirv_mlir.ide import providers
@@ -41,15 +41,19 @@ class Shown:
         self._in_use = [*(each for each in self._in_use if each not in wanted), *wanted][-_DUMPS_IN_USE:]
         self.owes_second_tier |= bool(self._fresh)
 
-    def has_new_lenses(self) -> bool:
-        """Whether the dumps that came into use since the last call have lenses beyond those of every dump."""
+    def newly_offered(self) -> Iterator[str]:
+        """What the dumps that came into use since the last call have, and the editor has not been given."""
         if not self._fresh:
-            return False
+            return
         from spirv_mlir.ide.logs.passes import TITLES
 
         fresh, self._fresh = self._fresh.intersection(self._in_use), set()
-        found = (each for at in fresh for each in providers.LENSES.ask(self._document, Range(at, at)))
-        return any(lens.command not in TITLES for lenses in found for lens in lenses)
+        document = self._document
+        lenses = (each for at in fresh for each in providers.LENSES.ask(document, Range(at, at)))
+        if any(lens.command not in TITLES for found in lenses for lens in found):
+            yield "code_lens"
+        if any("loc(" in line for at in fresh for line in document.section_at(at).lines):
+            yield "document_link"
 
     def first_tier(self) -> Sequence[Report]:
         return self._guarded(self._first_tier)

@@ -91,15 +91,16 @@ def _outcome(history: History, step: Step) -> Step:
     return outcome if outcome.changed else step
 
 
-def dump_diff(document: Document, position: Position) -> DumpDiff:
+def dump_diff(document: Document, position: Position, is_stepping: bool = False) -> DumpDiff:
+    """Stepping stops at a failed pass too, and could not go on from there if that had no diff."""
     history = _history(document)
     if (number := _number_at(history, position)) < 0:
         raise InputError("this line is in no dump of a pass log")
     step = _outcome(history, history.step(number))
-    if step.changed is None:
+    if step.changed is None and not is_stepping:
         raise InputError(f"this is the first sight of {step.subject}, so there is nothing to compare it with")
     (old_name, new_name), lines = change_in(history, step)
-    if all(line.mark == KEPT for line in lines):
+    if all(line.mark == KEPT for line in lines) and not is_stepping:
         raise InputError(f"{new_name}, shows no change")
     return DumpDiff(old_name, side(lines, REMOVED), new_name, side(lines, ADDED))
 

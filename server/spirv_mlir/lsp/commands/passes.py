@@ -28,7 +28,7 @@ def diff(call: Call) -> dict[str, Any]:
 
     step = call.options.get("step")
     position = _change(call, backwards=step == -1).start if step else call.position
-    found = logs.dump_diff(_log(call), position)
+    found = logs.dump_diff(_log(call), position, is_stepping=bool(step))
     return {
         "line": position.line,
         "old": {"name": found.old_name, "text": found.old_text},

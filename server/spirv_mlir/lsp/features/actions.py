@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from spirv_mlir.ide import providers
 from spirv_mlir.ide.actions import FIX_ALL, LONG_LINES, Offer, code_actions
-from spirv_mlir.ide.command_names import APPLY_ACTION
+from spirv_mlir.ide.command_names import APPLY_ACTION, SERIALIZE
 from spirv_mlir.ide.results import Action, Lens
 from spirv_mlir.lsp.deferred_actions import ticket_for, warn_of_failures
 from spirv_mlir.lsp.features.registry import feature
@@ -34,6 +34,7 @@ def _code_actions(file: OpenFile, params: types.CodeActionParams) -> list[types.
         offers += [
             Offer(Action(lens.title, ""), runs=lens) for lens in file.last_run.commands_at(where.start)
         ]
+    offers = [offer for offer in offers if not offer.runs or _can_run(file, offer.runs)]
     warn_of_failures(file, [offer.action for offer in offers])
     if not file.client.declares("text_document.code_action.code_action_literal_support"):
         return [_command_of(file, offer.runs) for offer in offers if offer.runs]
@@ -100,6 +101,7 @@ def _code_lens(file: OpenFile, params: types.CodeLensParams) -> list[types.CodeL
         types.CodeLens(file.codec.range(lens.range), _command_of(file, lens))
         for lenses in found
         for lens in lenses
+        if _can_run(file, lens)
     ]
 
 
@@ -110,6 +112,11 @@ def _format(file: OpenFile, params: Any) -> list[types.TextEdit]:
     if isinstance(params, types.DocumentRangeFormattingParams):
         where = file.codec.read_range(params.range)
     return file.codec.edits(format_edits(file.document, where))
+
+
+def _can_run(file: OpenFile, lens: Lens) -> bool:
+    """The view of a binary has no file for another binary to stand beside."""
+    return not (file.is_decoded and lens.command == SERIALIZE)
 
 
 def _command_of(file: OpenFile, lens: Lens) -> types.Command:

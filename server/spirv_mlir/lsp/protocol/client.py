@@ -72,8 +72,19 @@ class Client:
     def refresh(self, *features: str) -> None:
         """Has the editor ask again for what has changed without an edit."""
         for feature in features:
-            if self.declares(f"workspace.{feature}.refresh_support"):
+            if feature == "document_link":
+                self._refresh_links()
+            elif self.declares(f"workspace.{feature}.refresh_support"):
                 self.protocol.send_request(_REFRESHES[feature])
+
+    def _refresh_links(self) -> None:
+        """The protocol has no request for this, but VS Code asks again when a provider comes or goes."""
+        if self.declares("text_document.document_link.dynamic_registration"):
+            key, method = str(uuid.uuid4()), types.TEXT_DOCUMENT_DOCUMENT_LINK
+            added = types.RegistrationParams([types.Registration(key, method, {"documentSelector": []})])
+            removed = types.UnregistrationParams([types.Unregistration(key, method)])
+            self.protocol.send_request(types.CLIENT_REGISTER_CAPABILITY, added)
+            self.protocol.send_request(types.CLIENT_UNREGISTER_CAPABILITY, removed)
 
     def cancel_progress(self, token: types.ProgressToken) -> None:
         if cancel := self._cancellers.get(token):
