@@ -3,7 +3,7 @@
 The names in `__all__` are public. Every module in the package is internal.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Coverage",
     "Diagnostic",

@@ -3,7 +3,6 @@
 import json
 import re
 
-from spirv_mlir import __version__
 from spirv_mlir.text.config import apply_overrides
 from spirv_mlir.text.settings import TARGET_ENVS, Settings
 from tests.support import PROJECT, cli
@@ -12,8 +11,7 @@ EXTENSION = PROJECT / "vscode-extension"
 MANIFEST = json.loads((EXTENSION / "package.json").read_text())
 
 
-def test_version_and_settings_match_the_server():
-    assert MANIFEST["version"] == __version__
+def test_settings_match_the_server():
     properties = MANIFEST["contributes"]["configuration"]["properties"]
     defaults = {name.removeprefix("spirv-mlir."): entry["default"] for name, entry in properties.items()}
     del defaults["serverPath"], defaults["trace.server"], defaults["tools"]

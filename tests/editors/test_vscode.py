@@ -7,10 +7,13 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
+import zipfile
 
 import pytest
 
+from spirv_mlir import __version__
 from tests.lsp.samples import LIT_TEST
 from tests.support import PROJECT, program, run
 
@@ -42,11 +45,13 @@ def built(tmp_path_factory):
     """A fresh copy of the extension's folder, with its dependencies and the .vsix."""
     npm = program("npm")
     folder = tmp_path_factory.mktemp("build") / "vscode-extension"
-    generated = shutil.ignore_patterns("node_modules", "dist", "build", "*.vsix")
-    shutil.copytree(PROJECT / "vscode-extension", folder, ignore=generated)
-    shutil.copy(PROJECT / "LICENSE", folder.parent)
+    generated = shutil.ignore_patterns("node_modules", "dist", "build", "*.vsix", "__pycache__")
+    for name in ("vscode-extension", "server", "grammar", "examples"):
+        shutil.copytree(PROJECT / name, folder.parent / name, ignore=generated)
+    for name in ("LICENSE", "README.md", "pyproject.toml"):
+        shutil.copy(PROJECT / name, folder.parent)
     succeed(npm, "ci", "--ignore-scripts", "--prefer-offline", cwd=folder)
-    succeed(npm, "run", "package", cwd=folder)
+    succeed(npm, "run", "package", cwd=folder, env={**os.environ, "PYTHON": sys.executable})
     return folder
 
 
@@ -74,7 +79,9 @@ def vscode(request, workspace, editor_environment, tmp_path, tmp_path_factory):
     ]
     command += ["--disable-proxy"]
 
-    def play(scenario, *flags, driver="drive.mjs"):
+    def play(scenario, *flags, driver="drive.mjs", has_server=True):
+        if not has_server:
+            hide_servers(environment, tmp_path)
         log = tmp_path / "code-server.log"
         with log.open("w") as output:
             server = subprocess.Popen(
@@ -91,6 +98,17 @@ def vscode(request, workspace, editor_environment, tmp_path, tmp_path_factory):
     return play
 
 
+def hide_servers(environment, home):
+    """Leaves a Python, though the tests' own stands beside a server."""
+    (home / "bin").mkdir()
+    (home / "bin/python3").symlink_to(os.path.realpath(sys.executable))
+    folders = [
+        each for each in environment["PATH"].split(os.pathsep) if not shutil.which("spirv-mlir", path=each)
+    ]
+    environment.update(PATH=os.pathsep.join([*folders, str(home / "bin")]), HOME=str(home))
+    environment.pop("PYTHONPATH", None)
+
+
 def address_of(server, log):
     deadline = time.monotonic() + 300
     while not (found := re.search(r"listening on (http://127\.0\.0\.1:\d+)/", log.read_text())):
@@ -101,6 +119,20 @@ def address_of(server, log):
 
 def test_unit_tests_pass(built):
     assert re.search(r"\bpass [1-9]", succeed(program("npm"), "test", cwd=built))
+
+
+def test_the_extension_has_the_servers_version(built):
+    with zipfile.ZipFile(built / "spirv-mlir.vsix") as package:
+        assert json.loads(package.read("extension/package.json"))["version"] == __version__
+
+
+def test_installs_its_own_server_and_walks_through_an_example(vscode, tmp_path_factory):
+    assert "saw the debugger" in vscode(
+        "firstStart", "--disable-workspace-trust", driver="install.mjs", has_server=False
+    )
+    [python] = tmp_path_factory.getbasetemp().glob("code[0-9]*/User/globalStorage/*/env-*/bin/python")
+    hint = "from spirv_mlir.execute.vulkan.worker import install_command; print(install_command('vulkan'))"
+    assert shlex.split(succeed(python, "-I", "-c", hint)) == [str(python), "-m", "pip", "install", "vulkan"]
 
 
 def test_mends_hovers_and_serializes_an_example(vscode, workspace):

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { commented, reasonOf } from "./messages";
 import { watchFile } from "./places";
 import { BINARY_SCHEME, Server } from "./server";
+import { showView } from "./text-views";
 
 export class BinaryViews implements vscode.TextDocumentContentProvider, vscode.CustomReadonlyEditorProvider, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
@@ -27,7 +28,7 @@ export class BinaryViews implements vscode.TextDocumentContentProvider, vscode.C
   async show(binary: vscode.Uri, viewColumn?: vscode.ViewColumn): Promise<void> {
     const uri = vscode.Uri.from({ scheme: BINARY_SCHEME, path: `${binary.path}.mlir`, query: binary.toString() });
     this.changed.fire(uri);
-    await vscode.window.showTextDocument(uri, { viewColumn, preview: false });
+    await showView(uri, { viewColumn, preview: false });
   }
 
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {

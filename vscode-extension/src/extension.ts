@@ -1,10 +1,12 @@
 import * as vscode from "vscode";
 import { BinaryViews } from "./binary-view";
 import { Debugging } from "./debugging";
+import { openExample } from "./example";
 import { HeatMaps } from "./heat-map";
 import { InstructionViews } from "./instruction-view";
 import { Kernels } from "./kernels";
 import { plain, reasonOf } from "./messages";
+import { claimPassLogs } from "./pass-logs";
 import { Passes } from "./passes";
 import { targetOf } from "./places";
 import { DECODED_SCHEME, isCancellation, Server } from "./server";
@@ -15,7 +17,7 @@ type Handlers = Record<string, (...parameters: unknown[]) => unknown>;
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server: Server = new Server(context.extensionPath, {
+  const server: Server = new Server(context, {
     // The client library registers the server's own commands, which code lenses and code actions name.
     executeCommand: (command, parameters) =>
       tellingFailure(() => {
@@ -75,6 +77,10 @@ export function activate(context: vscode.ExtensionContext): void {
       const binary = given instanceof vscode.Uri ? given : (await vscode.window.showOpenDialog({ filters }))?.[0];
       return binary && binaries.show(binary);
     },
+    openExample: () => openExample(context),
+    runExample: () => openExample(context).then(() => ofLenses.run?.()),
+    debugExample: () => openExample(context).then(() => ofLenses.debug?.()),
+    installServer: () => server.install(),
     restart: () => server.restart(),
     showLog: () => server.log.show(),
     showServerMenu,
@@ -83,9 +89,9 @@ export function activate(context: vscode.ExtensionContext): void {
     const guarded = (...parameters: unknown[]) => tellingFailure(() => run(...parameters));
     context.subscriptions.push(vscode.commands.registerCommand(`spirv-mlir.${name}`, guarded));
   }
-  context.subscriptions.push(server, instructions, binaries, heatMaps, passes, outputs, decoded, debugging);
+  context.subscriptions.push(server, instructions, binaries, heatMaps, passes, outputs, decoded, debugging, claimPassLogs());
   running = server;
-  void server.restart();
+  vscode.workspace.textDocuments.forEach((document) => server.startFor(document));
 }
 
 export function deactivate(): Promise<void> | undefined {
@@ -114,6 +120,7 @@ function withInstructionsLens(lens: vscode.CodeLens): vscode.CodeLens[] {
 async function showServerMenu(): Promise<void> {
   const choice = await vscode.window.showQuickPick([
     { label: "Restart Server", command: "spirv-mlir.restart" },
+    { label: "Install the Server", command: "spirv-mlir.installServer" },
     { label: "Show Server Log", command: "spirv-mlir.showLog" },
     { label: "Open Settings", command: "workbench.action.openSettings", argument: "spirv-mlir." },
   ]);

@@ -18,9 +18,8 @@ export type Found = { program: string } | { problem: string };
 const COMMAND = "spirv-mlir";
 const ENVIRONMENT_FOLDERS = [".venv", "venv", "env", ".conda"];
 const WINDOWS = process.platform === "win32";
-const SCRIPTS = WINDOWS ? "Scripts" : "bin";
-
-const HOW_TO_INSTALL = "Install it with `pipx install .` in a clone of spirv-mlir, or set `spirv-mlir.serverPath`.";
+export const SCRIPTS = WINDOWS ? "Scripts" : "bin";
+export const EXECUTABLE = WINDOWS ? ".exe" : "";
 
 export function findServer(search: Search): Found {
   const setting = search.setting.trim();
@@ -30,10 +29,10 @@ export function findServer(search: Search): Found {
     return { program };
   }
   if (present.length > 0) {
-    return { problem: "The spirv-mlir server is inside this workspace, which is not trusted. Trust it, or install the server outside it." };
+    return { problem: "The spirv-mlir server is inside this workspace, which is not trusted." };
   }
-  const what = setting ? "`spirv-mlir.serverPath` names no program that can be run." : "The spirv-mlir server was not found.";
-  return { problem: `${what} ${HOW_TO_INSTALL}` };
+  const wrongSetting = "`spirv-mlir.serverPath` names no program that can be run. Clear it, and the extension finds or installs a server.";
+  return { problem: setting ? wrongSetting : "The spirv-mlir server was not found." };
 }
 
 function configured(setting: string, search: Search): string[] {
@@ -64,7 +63,7 @@ function customary(search: Search): string[] {
 }
 
 /** A relative entry of PATH would mean whichever folder the editor was started in. */
-function searchPath(search: Search): string[] {
+export function searchPath(search: Search): string[] {
   return (search.environment.PATH ?? "").split(path.delimiter).filter((folder) => path.isAbsolute(folder));
 }
 
@@ -80,8 +79,7 @@ function runnable(file: string): string[] {
 }
 
 /** A link counts at both ends: the workspace chooses where its own links lead. */
-function isInWorkspace(file: string, search: Search): boolean {
-  const bothEnds = (name: string) => (fs.existsSync(name) ? [name, fs.realpathSync(name)] : [name]);
+export function isInWorkspace(file: string, search: Search): boolean {
   const roots = search.folders.flatMap((folder) => bothEnds(folder.path));
   return bothEnds(file).some((end) =>
     roots.some((root) => {
@@ -89,4 +87,12 @@ function isInWorkspace(file: string, search: Search): boolean {
       return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
     }),
   );
+}
+
+function bothEnds(name: string): string[] {
+  try {
+    return [name, fs.realpathSync(name)];
+  } catch {
+    return [name];
+  }
 }

@@ -15,7 +15,8 @@ import {
   State,
   WorkDoneProgress,
 } from "vscode-languageclient/node";
-import { findServer } from "./find-server";
+import { Search } from "./find-server";
+import { Installer } from "./installer";
 import { plain } from "./messages";
 
 export const SECTION = "spirv-mlir";
@@ -29,6 +30,8 @@ export class Server implements vscode.Disposable {
   private readonly started = new vscode.EventEmitter<void>();
   readonly onDidStart = this.started.event;
   private readonly subscriptions: vscode.Disposable[];
+  private readonly installer: Installer;
+  private isWanted = false;
   private client: LanguageClient | undefined;
   private problem = "";
   private found = "";
@@ -36,19 +39,22 @@ export class Server implements vscode.Disposable {
   private queue: Promise<void> = Promise.resolve();
 
   constructor(
-    private readonly extensionPath: string,
+    private readonly context: vscode.ExtensionContext,
     private readonly middleware: Middleware,
   ) {
+    this.installer = new Installer(context, this.log);
     this.status.name = "SPIR-V MLIR server";
     this.status.command = "spirv-mlir.showServerMenu";
     this.subscriptions = [
+      this.installer,
       this.log,
       this.status,
       this.started,
       vscode.window.onDidChangeActiveTextEditor(() => this.showStatusWhereItMatters()),
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
+      vscode.workspace.onDidOpenTextDocument((document) => this.startFor(document)),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.isWanted && this.restart()),
       vscode.workspace.onDidChangeConfiguration((change) => {
-        if (["serverPath", "tools"].some((key) => change.affectsConfiguration(`${SECTION}.${key}`))) {
+        if (this.isWanted && ["serverPath", "tools"].some((key) => change.affectsConfiguration(`${SECTION}.${key}`))) {
           void this.restart();
         } else if (change.affectsConfiguration(SECTION) && this.client?.isRunning()) {
           void this.client.sendNotification("workspace/didChangeConfiguration", { settings: { [SECTION]: settings() } });
@@ -57,7 +63,25 @@ export class Server implements vscode.Disposable {
     ];
   }
 
+  /** The extension wakes for any log too, which is no reason to start a server or to offer one. */
+  startFor(document: vscode.TextDocument): void {
+    if (document.languageId === "mlir" && !this.isWanted) {
+      void this.restart();
+    }
+  }
+
+  async install(): Promise<void> {
+    if (await this.installer.install(await search())) {
+      await this.restart();
+      await this.installer.own.tidy();
+      if (this.client?.isRunning()) {
+        showMessage({ type: MessageType.Info, message: `The spirv-mlir server is installed. Running ${this.found}` });
+      }
+    }
+  }
+
   restart(): Promise<void> {
+    this.isWanted = true;
     void this.stop();
     this.queue = this.queue.then(() => this.start()).catch((error) => this.fail(`The spirv-mlir server did not start: ${error}`));
     return this.queue;
@@ -109,7 +133,7 @@ export class Server implements vscode.Disposable {
   }
 
   private async whenRunning(): Promise<LanguageClient> {
-    await this.queue;
+    await (this.isWanted ? this.queue : this.restart());
     if (!this.client?.isRunning()) {
       throw new Error(this.problem || "The spirv-mlir server is not running; run `SPIR-V: Restart Server`.");
     }
@@ -119,16 +143,12 @@ export class Server implements vscode.Disposable {
   private async start(): Promise<void> {
     this.problem = "";
     this.setStatus("loading~spin", "Starting the server");
-    const found = findServer({
-      setting: vscode.workspace.getConfiguration(SECTION).get("serverPath") ?? "",
-      folders: (vscode.workspace.workspaceFolders ?? []).map(({ name, uri }) => ({ name, path: uri.fsPath })),
-      trusted: vscode.workspace.isTrusted,
-      interpreter: vscode.workspace.isTrusted ? await chosenInterpreter() : undefined,
-      home: os.homedir(),
-      environment: process.env,
-    });
+    const found = await this.installer.own.choose(await search());
+    if (found.lack) {
+      void this.installer.offer(found.lack);
+    }
     if ("problem" in found) {
-      return this.fail(found.problem);
+      return found.lack ? this.setProblem(found.problem) : this.fail(found.problem);
     }
     this.found = found.program;
     this.log.info(`Running ${found.program}`);
@@ -136,7 +156,7 @@ export class Server implements vscode.Disposable {
       SECTION,
       "SPIR-V MLIR",
       // Not in the workspace: version managers and Python itself pick up files from the working folder.
-      { command: found.program, args: ["serve"], options: { cwd: this.extensionPath } },
+      { command: found.program, args: ["serve"], options: { cwd: this.context.extensionPath } },
       {
         documentSelector: ["file", "untitled", BINARY_SCHEME, DECODED_SCHEME].map((scheme) => ({ scheme, language: "mlir" })),
         initializationOptions: () => ({ ...settings(), trusted: vscode.workspace.isTrusted, tools: usersTools() }),
@@ -161,10 +181,14 @@ export class Server implements vscode.Disposable {
     await client.start();
   }
 
-  private fail(problem: string): void {
+  private setProblem(problem: string): void {
     this.problem = problem;
     this.log.error(problem);
     this.setStatus("error", problem);
+  }
+
+  private fail(problem: string): void {
+    this.setProblem(problem);
     const actions: Record<string, [string, ...unknown[]]> = {
       ...(vscode.workspace.isTrusted ? {} : { "Manage Trust": ["workbench.trust.manage"] }),
       "Open Setting": ["workbench.action.openSettings", `${SECTION}.serverPath`],
@@ -194,6 +218,17 @@ export class Server implements vscode.Disposable {
 
 export function isCancellation(error: unknown): boolean {
   return error instanceof vscode.CancellationError || (error instanceof ResponseError && error.code === LSPErrorCodes.RequestCancelled);
+}
+
+async function search(): Promise<Search> {
+  return {
+    setting: vscode.workspace.getConfiguration(SECTION).get("serverPath") ?? "",
+    folders: (vscode.workspace.workspaceFolders ?? []).map(({ name, uri }) => ({ name, path: uri.fsPath })),
+    trusted: vscode.workspace.isTrusted,
+    interpreter: vscode.workspace.isTrusted ? await chosenInterpreter() : undefined,
+    home: os.homedir(),
+    environment: process.env,
+  };
 }
 
 /** Never the workspace's value: no file of a project may name a program that a test runs. */

@@ -1,6 +1,11 @@
 // Read-only editors for texts that the server returned.
 import * as vscode from "vscode";
 
+/** `showTextDocument` would keep the document, and so its problems, for minutes after its tab is closed. */
+export async function showView(uri: vscode.Uri, options: vscode.TextDocumentShowOptions): Promise<void> {
+  await vscode.commands.executeCommand("vscode.open", uri, options);
+}
+
 export class TextViews implements vscode.TextDocumentContentProvider, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
@@ -27,7 +32,7 @@ export class TextViews implements vscode.TextDocumentContentProvider, vscode.Dis
   async showBeside(source: string, suffix: string, text: string): Promise<void> {
     const name = vscode.Uri.parse(source).path.replace(/^.*\/|\.mlir$/g, "");
     const options = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true, preview: false };
-    await vscode.window.showTextDocument(this.put(`${name}.${suffix}`, source, text), options);
+    await showView(this.put(`${name}.${suffix}`, source, text), options);
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {

@@ -183,7 +183,7 @@ const scenarios = {
 
   async missing() {
     await step("how to install", async () => {
-      await toast("pipx install").waitFor();
+      await toast("names no program").waitFor();
       await status("error");
     });
   },

@@ -45,8 +45,8 @@ test("the chosen interpreter's environment and pipx's folder are searched", () =
   assert.equal(find(), "home/.local/bin/spirv-mlir");
 });
 
-test("a missing server says how to install it, and a wrong setting does not fall back", () => {
-  assert.match(machine().find(), /not found.*pipx install/);
+test("a missing server is reported, and a wrong setting does not fall back", () => {
+  assert.match(machine().find(), /not found/);
   assert.match(machine("bin/spirv-mlir").find({ setting: "/no/such" }), /serverPath` names no program/);
 });
 
