@@ -25,7 +25,7 @@ from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.simulator.batch import Observer
 from spirv_mlir.simulator.effects.bounds import TooMuchToMakeUp
 from spirv_mlir.simulator.memory.made_up import DataMaker, data_maker
-from spirv_mlir.simulator.observers.comparisons import FirstOperands
+from spirv_mlir.simulator.observers.comparisons import FirstOperands, RepeatedLoops
 from spirv_mlir.simulator.values import Array
 
 DEFAULT_LAUNCHES = 400
@@ -35,6 +35,8 @@ _LANES_PER_STEP = 3000
 _WORK_TO_START, _WORK_TO_COMPILE, _BYTES_PER_STEP = 150, 4, 1000
 # What a guessed launch may take, and make up of one buffer, before it is dropped.
 _MOST_WORK, _MOST_BYTES = 25_000, 2 << 20
+# The first guess is small, so it shows how long the kernel is at least.
+_MOST_WORK_AT_FIRST = 300_000
 
 
 @dataclass(eq=False)
@@ -76,6 +78,7 @@ class Bench:
         self.most_launches = plan.request.launches or DEFAULT_LAUNCHES
         self.runs: list[Run] = []
         self.blocks: set[int] = set()
+        self.repeated: set[int] = set()
         self.reached: set[Op] = set()
         # `patience` multiplies what one launch may take.
         self.work, self.patience = 0, 1
@@ -159,14 +162,18 @@ class Bench:
             self._compiled.add((launch.spec, launch.subgroup_size))
             self.work += _WORK_TO_COMPILE * len(influences.program.instructions)
             before = self.work
-        operands = FirstOperands(influences.comparisons)
+        operands, loops = FirstOperands(influences.comparisons), RepeatedLoops()
         has_use = self.plan.open.parameters or self.runs
-        play = Play(self.plan_for(launch, data), [operands] if has_use else [], self._maker(data, is_bounded))
+        play = Play(
+            self.plan_for(launch, data), [operands, loops] if has_use else [], self._maker(data, is_bounded)
+        )
         simulation, obstacle = play.simulation, None
         lanes = min(simulation.batch_groups, len(simulation.groups)) * prod(launch.workgroup_size)
         weight = 1 + lanes / _LANES_PER_STEP
-        least = min((each.work for each in self.runs if each.trial.is_complete), default=0)
-        allowed = max(_MOST_WORK * self.patience, 8 * least) / (weight if self.plan.open.groups else 1)
+        complete = (each for each in self.runs if each.trial.is_complete)
+        _, least = min(((-len(each.places), each.work) for each in complete), default=(0, 0))
+        usual = _MOST_WORK * self.patience if self.runs else _MOST_WORK_AT_FIRST
+        allowed = max(usual, 4 * least) / (weight if self.plan.open.groups else 1)
         try:
             play.run(int(allowed) if is_bounded else maxsize, self._progress and self._report)
         except TooMuchToMakeUp as refusal:
@@ -190,6 +197,7 @@ class Bench:
             maxsize if simulation.is_done else simulation.clock,
             obstacle,
         )
+        self.repeated |= loops.heads
         self._record(run, play)
         return run
 

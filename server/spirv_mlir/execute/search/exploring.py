@@ -8,15 +8,19 @@ from itertools import chain, islice
 from math import prod
 from random import Random
 from statistics import median_low
+from sys import maxsize
 
 from spirv_mlir.execute.search.bench import FIRST_DATA, Bench, Run
 from spirv_mlir.execute.search.steering import (
     SUBGROUP_SIZES,
     Change,
     Proposal,
+    bases,
     interleaved,
+    longer_loops,
     proposals,
     shut_branches,
+    unrepeated_loops,
 )
 from spirv_mlir.kernel.blame import made_up_among
 from spirv_mlir.kernel.influences import SUBGROUP_SIZE, WORKGROUP_SIZE, Setting
@@ -95,17 +99,15 @@ class _Explorer:
             bench.be_more_patient()
 
     def _has_finished(self) -> bool:
-        """A launch that ends in an endless loop is as finished as it will be."""
-        return any(
-            each.trial.is_complete or any(code == "endless-loop" for code, _ in each.trial.findings)
-            for each in self.bench.runs
-        )
+        """One that ends in an endless loop counts, and one that only ends early does not."""
+        enough = max((len(each.places) for each in self.bench.runs), default=0) / 2
+        return any(each.steps == maxsize and len(each.places) >= enough for each in self.bench.runs)
 
     def _rescues(self) -> Iterator[Proposal]:
         if self.bench.runs and self.bench.patience == 1:
             launch = self.bench.runs[-1].launch
             yield from ((launch, {}, kind) for kind in self.kinds if kind in ("positive", "zeros"))
-            yield from ((guessed(self.plan, size), {}, self.data) for size in (2, 4, 32, 0))
+            yield from ((guessed(self.plan, size), {}, self.data) for size in (2, 4, 32))
 
     def may_go_on(self) -> bool:
         bench = self.bench
@@ -133,6 +135,12 @@ class _Explorer:
                 if any(map(self.attempt, self._steered[guard])):
                     return True
         return False
+
+    def _second_rounds(self) -> Iterator[Proposal]:
+        for head in unrepeated_loops(self.bench):
+            for proposal in islice(longer_loops(self.bench, [head], bases(self.bench, head)[0]), 8):
+                if head.index not in self.bench.repeated:
+                    yield proposal
 
     def _sizes(self, parameter: Parameter, count: int) -> list[Number]:
         """Around the workgroup's size, and around each constant that the parameter meets."""
@@ -220,7 +228,8 @@ class _Explorer:
         for _ in range(12):
             if not self.may_go_on() or not shut_branches(self.bench)[0] or not self.steer():
                 break
-        variations = chain(self._shapes(), self._sweep(), self._shapes(), self._mutations())
+        variations = chain(self._second_rounds(), self._shapes(), self._sweep())
+        variations = chain(variations, self._second_rounds(), self._shapes(), self._mutations())
         while self.may_go_on():
             has_varied = any(map(self.attempt, variations))
             if not (self.may_go_on() and self.steer()) and not has_varied:

@@ -46,6 +46,39 @@ def shut_branches(bench: Bench) -> tuple[list[Block], list[Block]]:
     return guards, others
 
 
+def _exit_tests(bench: Bench, head: Block) -> list[Block]:
+    end = head.loop_end or head.index
+    inside = bench.influences.program.blocks[head.index : end + 1]
+    return [each for each in inside if each.selector and any(edge.target.index > end for edge in each.edges)]
+
+
+def _bounds_of(bench: Bench, head: Block) -> list[Parameter]:
+    sources = bench.influences.of(each.selector for each in _exit_tests(bench, head))
+    integers = (each for each in bench.plan.open.parameters if isinstance(each.type, t.IntegerType))
+    return [each for each in integers if each in sources]
+
+
+def unrepeated_loops(bench: Bench) -> list[Block]:
+    """Loops that use workgroup memory and have run only once. A missing barrier shows in the second round."""
+    blocks, found = bench.influences.program.blocks, []
+    for head in bench.live:
+        if head.loop_end is not None and head.index in bench.blocks and head.index not in bench.repeated:
+            inside = (each for block in blocks[head.index : head.loop_end + 1] for each in block.instructions)
+            storages = (getattr(type_, "storage", "") for each in inside for type_ in each.form.operand_types)
+            if _bounds_of(bench, head) and "Workgroup" in storages:
+                found.append(head)
+    return found
+
+
+def longer_loops(bench: Bench, heads: Sequence[Block], run: Run) -> Iterator[Proposal]:
+    """Raises the bounds of loops, innermost first: together, since one may cap another, and each alone."""
+    count = prod(run.launch.workgroup_size)
+    for size in (count + 3, 8 * count + 1, 40 * count + 1):
+        for bounds in (_bounds_of(bench, head) for head in reversed(heads)):
+            for knobs in (bounds, *([each] for each in bounds)):
+                yield run.launch, dict.fromkeys(knobs, size), run.data
+
+
 def _targets(own: Number, ranges: Sequence[tuple[Number, Number]], is_float: bool) -> list[Number]:
     """Values of an input that would carry one side of a comparison past the other, were it proportional."""
     found: list[Number] = []
@@ -79,13 +112,17 @@ def _values_for(run: Run, knob: Knob, guard: Block) -> list[Number]:
         return list(dict.fromkeys([*values[:4], 0, -1, 1, 0.01, 100]))
     if isinstance(knob, Setting) and knob.name == GROUPS:
         return [each for each in dict.fromkeys([2, *map(int, values), 3, 5]) if 0 < each <= _MOST_GROUPS]
-    values = [*values[: 4 + len(guard.cases)], 0, 1, *constants, 4 * count, own + 1, 64 * count, 2, 1 << 16]
+    first = 2 + len(guard.cases)
+    # The comparison may count tiles, or rounds of the whole workgroup.
+    scaled = [(each + 1) * count for each in constants[:1] if each > 1]
+    values = [*values[:first], *scaled, 0, 1, *values[first : first + 2], 4 * count, *constants, 64 * count]
+    values += [own + 1, 2, 1 << 16]
     least = -_MOST_SIZE if getattr(type_, "sign", "") == "s" else 0
     most = _MOST_SIZE if isinstance(knob, Parameter) else _MOST_SPECIALIZED
     return [each for each in dict.fromkeys(map(int, values)) if least <= each <= most and each != own]
 
 
-def _bases(bench: Bench, guard: Block) -> list[Run]:
+def bases(bench: Bench, guard: Block) -> list[Run]:
     """Of the runs that got to a branch, the cheapest and the one that got furthest."""
     runs = [each for each in bench.runs if guard.index in each.blocks]
     runs = [*filter(bench.keeps_defaults, runs)] or runs
@@ -106,7 +143,7 @@ def proposals(bench: Bench, guard: Block, hides_places: bool) -> Iterator[Propos
         changes = interleaved([{knob: each} for each in _values_for(run, knob, guard)] for knob in own)
         return [(run.launch, each, run.data) for each in changes]
 
-    first, *others = _bases(bench, guard)
+    first, *others = bases(bench, guard)
     single, count = moves(first, knobs), prod(first.launch.workgroup_size)
     yield from single[: 2 * len(knobs)]
     if made_up_among(sources, plan) and not plan.request.data:
@@ -121,8 +158,5 @@ def proposals(bench: Bench, guard: Block, hides_places: bool) -> Iterator[Propos
         yield from moves(run, knobs)[: 4 * len(knobs)]
     yield from moves(first, constants)
     yield from single[6 * len(knobs) :]
-    # The comparison may be on a loop's counter, whose bound is another branch's.
-    bounds = [each for each in plan.open.parameters if each in bench.influences.tested and each not in knobs]
-    for size in (2 * count + 1, 8 * count + 1) if hides_places else ():
-        for bound in bounds:
-            yield first.launch, {bound: size}, first.data
+    # The comparison may be on a loop's counter.
+    yield from longer_loops(bench, bench.influences.program.loops_around[guard.index], first)

@@ -1,4 +1,4 @@
-"""Keeps what each comparison was first given, which tells a search how far a shut branch is from opening."""
+"""What a search steers by: the loops that repeated, and how far each shut branch was from opening."""
 
 from __future__ import annotations
 
@@ -6,9 +6,20 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from spirv_mlir.kernel.program import Instruction
+from spirv_mlir.kernel.program import Block, Instruction
 from spirv_mlir.simulator.batch import Batch, Observer
 from spirv_mlir.simulator.values import Array, Held, signed
+
+
+class RepeatedLoops(Observer):
+    """Has the index of the first block of each loop that has come round twice."""
+
+    def __init__(self) -> None:
+        self.heads: set[int] = set()
+
+    def enter_block(self, batch: Batch, block: Block) -> None:
+        if block.loop_end is not None and batch.rounds.get(block, 0) > 1:
+            self.heads.add(block.index)
 
 
 class FirstOperands(Observer):
