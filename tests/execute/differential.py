@@ -44,8 +44,8 @@ def on_both(text, buffers, groups, device, subgroup_size):
     """The buffers after a run on the simulator, and after one on the device."""
     launch = {"buffers": buffers, "groups": (groups,), "subgroup_size": subgroup_size}
     simulated = spirv_mlir.run(text, **launch)
-    if simulated.diagnostics:
-        raise spirv_mlir.Error(f"not dispatched, as the simulator finds: {simulated.diagnostics[0]}")
+    if hazards := [each for each in simulated.diagnostics if each.code != "not-a-number"]:
+        raise spirv_mlir.Error(f"not dispatched, as the simulator finds: {hazards[0]}")
     driven = spirv_mlir.run(text, device=f"vulkan:{device.index}", **launch)
     for finding in driven.diagnostics:
         raise (Lacking if finding.code == "device-limit" else spirv_mlir.Error)(finding.message)

@@ -91,23 +91,25 @@ class _Explorer:
             for launch in guesses if bench.patience == 1 else (guesses[-1], guesses[0]):
                 if not bench.runs or self.may_go_on() or not self._has_finished():
                     self.attempt((launch, {}, self.data))
-            if not self._has_finished():
-                for proposal in islice(self._rescues(), 8):
+            for proposal in self._rescues() if bench.runs and bench.patience == 1 else ():
+                if not self._has_finished():
                     self.attempt(proposal)
-            if self._has_finished() or bench.patience >= _MOST_PATIENCE or not self.roles or not bench.runs:
+            is_hopeless = not self.roles or not bench.runs or bench.runs[0].steps == maxsize
+            if self._has_finished() or is_hopeless or bench.patience >= _MOST_PATIENCE:
                 return
             bench.be_more_patient()
 
     def _has_finished(self) -> bool:
-        """One that ends in an endless loop counts, and one that only ends early does not."""
+        """A launch that merely ends early does not count."""
         enough = max((len(each.places) for each in self.bench.runs), default=0) / 2
-        return any(each.steps == maxsize and len(each.places) >= enough for each in self.bench.runs)
+        return any(each.trial.is_complete and len(each.places) >= enough for each in self.bench.runs)
 
     def _rescues(self) -> Iterator[Proposal]:
-        if self.bench.runs and self.bench.patience == 1:
-            launch = self.bench.runs[-1].launch
-            yield from ((launch, {}, kind) for kind in self.kinds if kind in ("positive", "zeros"))
-            yield from ((guessed(self.plan, size), {}, self.data) for size in (2, 4, 32))
+        launch = self.bench.runs[0].launch
+        for size in (256, 128, 32) if self.plan.open.axes else ():
+            yield launch, {Setting(WORKGROUP_SIZE, self.plan.open.axes[0]): size}, self.data
+        yield from ((launch, {}, kind) for kind in self.kinds if kind in ("positive", "zeros"))
+        yield from ((guessed(self.plan, size), {}, self.data) for size in (2, 4, 32) if self.roles)
 
     def may_go_on(self) -> bool:
         bench = self.bench

@@ -117,6 +117,8 @@ def contrasts(plan: Plan, launch: Launch, suspects: Sources) -> Iterator[Launch]
     count = prod(launch.workgroup_size)
 
     def changes() -> Iterator[dict[Knob, Number]]:
+        for size in (256, 32, 128) if plan.open.axes else ():
+            yield {Setting(WORKGROUP_SIZE, plan.open.axes[0]): size}
         for each in sorted(own, key=lambda each: roles[each] is not Role.STRIDE):
             yield {each: max(abs(value_in(launch, each)) * 64, 1024 if each in wide else 1)}
         for knob in single:
@@ -129,7 +131,7 @@ def contrasts(plan: Plan, launch: Launch, suspects: Sources) -> Iterator[Launch]
             others = (0, -number, number / 64) if roles[each] is Role.FLOAT else (1, 0, 2, count, 4 * count)
             for other in others:
                 yield {each: other}
-        for size in (32, 128, 256, 16, 8, 1) if plan.open.axes else ():
+        for size in (16, 8, 1) if plan.open.axes else ():
             yield {Setting(WORKGROUP_SIZE, plan.open.axes[0]): size}
 
     return (each for each in _kept(plan, (with_values(launch, c) for c in changes())) if each != launch)
