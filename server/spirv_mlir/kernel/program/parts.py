@@ -47,7 +47,7 @@ class Kind(Enum):
     UNKNOWN = auto()
 
 
-_NO_ACCESS = frozenset({Kind.INDEX, Kind.CAST_POINTER, Kind.COMPUTE, Kind.CROSS_LANES})
+_NO_ACCESS = frozenset({Kind.INDEX, Kind.CAST_POINTER, Kind.COMPUTE, Kind.CROSS_LANES, Kind.UNKNOWN})
 _MAX_CHAINS = 1024
 _MAY_WRITE = (Kind.STORE, Kind.COPY, Kind.ATOMIC, Kind.STORE_MATRIX, Kind.OTHER)
 
