@@ -40,7 +40,8 @@ class Comment(NamedTuple):
 def comments_in(lines: Sequence[str], file: str = "") -> list[Comment]:
     """A comment goes on in the next ones that start with a flag, or that follow a closing backslash."""
     found: list[Comment] = []
-    for number in [n for n, line in enumerate(lines) if "spirv-mlir" in line or "SPIRV-MLIR" in line]:
+    # One character is found many times faster than a word.
+    for number in [n for n, line in enumerate(lines) if "/" in line and "spirv-mlir" in line.lower()]:
         if start := _START.search(lines[number].rstrip()):
             flags = start[1] or ""
             for following in range(number + 1, len(lines)):
