@@ -219,6 +219,10 @@ def _of_symbol(definition: Op | None) -> Instruction:
     found.type = result_type(form)
     if signature := function_type(form):
         found.ids = [declared_type(signature)]
+    elif name in ("OpConstant", "OpConstantNull"):
+        # Its number is not at hand, and a rule must not take it for one that can be specialized.
+        found.name = "" if name == "OpConstant" else name
+        found.value = 0 if name == "OpConstantNull" and found.type.name == "OpTypeInt" else None
     elif "Variable" in name:
         found.choices = found.type.choices
         data = form.get("data_type", TypeAttr)
@@ -342,7 +346,7 @@ class _Builder:
 
 def _build(form: Form, op: Op | None) -> Spelled | None:
     spec, name = form.spec, instruction_name(form)
-    if spec is None or not name or name in (*EXTENDED, "OpDecorate"):
+    if spec is None or not name or name in EXTENDED:
         return None
     if form.name in ops_that(Effect.BRANCHES):
         return _phi(form)

@@ -156,8 +156,8 @@ uints int32 R ints : GroupNonUniformUMin GroupNonUniformUMax
 floats int32 R ints : GroupNonUniformFAdd GroupNonUniformFMul GroupNonUniformFMin GroupNonUniformFMax
 bools int32 R ints : GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor
 scalars int32 R : GroupBroadcast
-ints int32 R : GroupIAdd GroupUMin GroupSMin GroupUMax GroupSMax
-floats int32 R : GroupFAdd GroupFMin GroupFMax
+ints int R : GroupIAdd GroupUMin GroupSMin GroupUMax GroupSMax
+floats int R : GroupFAdd GroupFMin GroupFMax
 Event int32 pointer pointer int32|int64 3 Event : GroupAsyncCopy
 - int32 int32 Event*|UntypedPointerKHR : GroupWaitEvents
 

@@ -26,6 +26,8 @@ def with_shared(body, **header):
     Case("missing-capability", "`Device` scope", with_shared(f'%s = spirv.Constant ⟦1‖2⟧ : i32; %n = spirv.Constant 0 : i32; %x = "«spirv.OpAtomicIIncrement»"(%p, %s, %n) : ({SHARED}, i32, i32) -> i32')),
     Case("wrong-execution-model", "is for `Fragment`", on('%x = "«spirv.OpDPdx»"(%a) : (f32) -> f32', "f32", stage="Vertex", modes=()).replace('"Vertex" @main', '⟦"Vertex" @main‖"Fragment" @main\nspirv.ExecutionMode @main "OriginUpperLeft"⟧')),
     Case("instruction-types", "ends in", module('spirv.func @f(%a: f32) -> f32 "None" {; ⟦"«spirv.OpReturn»"() : () -> ()‖"spirv.OpReturnValue"(%a) : (f32) -> ()⟧; }')),
+    Case("decoration-misplaced", "a variable", module('"spirv.OpDecorate"() {target = f32, ⟦«location» = 1 : i32‖user_semantic = "x"⟧} : () -> ()', version="1.4")),
+    Case("disallowed-type", "another block", module().replace("]> {", "]> attributes {unused_types = [«!spirv.struct<(!spirv.struct<(f32)⟦, Block‖⟧>), Block>»]} {", 1)),
 )  # fmt: skip
 def test_rules(case):
     assert_case(case)

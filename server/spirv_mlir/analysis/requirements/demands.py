@@ -19,6 +19,7 @@ from spirv_mlir.analysis.requirements.op_needs import (
 from spirv_mlir.analysis.requirements.type_needs import small_types, type_needs
 from spirv_mlir.ir.attributes import DialectAttr, EnumAttr, StringAttr, TypeAttr, type_of
 from spirv_mlir.ir.forms import Form, function_type
+from spirv_mlir.ir.loose_attributes import items
 from spirv_mlir.ir.types import (
     ArrayType,
     MatrixType,
@@ -39,7 +40,7 @@ FORWARDING = spirv_ops("mlir.addressof mlir.referenceof") | ops_that(Effect.IS_C
 _CONVERSIONS = ops_that(Effect.CONVERTS_WIDTH)
 _TRANSFERS = spirv_ops("Load Store")
 # They become no instruction, so nothing is computed.
-_TRANSPARENT = spirv_ops("mlir.merge mlir.yield mlir.referenceof") | ops_that(Effect.IS_CONSTRUCT)
+_TRANSPARENT = spirv_ops("module mlir.merge mlir.yield mlir.referenceof") | ops_that(Effect.IS_CONSTRUCT)
 _ROUNDING_IN_VULKAN = any_of(
     "StorageBuffer16BitAccess",
     "UniformAndStorageBuffer16BitAccess",
@@ -97,6 +98,9 @@ def demands(form: Form, profile: Profile) -> Iterator[Demand]:
 def declared_types(form: Form) -> list[tuple[Span, Type]]:
     """The types that an op brings into the binary, each with its place."""
     found = [(form.result_type_span(index), type_) for index, type_ in enumerate(form.result_types)]
+    if form.name == "spirv.module":
+        unused = items(form.attr("unused_types"))
+        return [(each.span, each.value) for each in unused if isinstance(each, TypeAttr)]
     if form.symbol is None and "cooperative_matrix_type" not in form.entries:
         return found
     for name, entry in form.entries.items():

@@ -16,6 +16,7 @@ _ON_TARGET = ("OpDecorate", "OpDecorateId", "OpDecorateString")
 _ON_MEMBER = ("OpMemberDecorate", "OpMemberDecorateString", "OpMemberDecorateIdEXT")
 _ON_GROUP = ("OpGroupDecorate", "OpGroupMemberDecorate")
 _MAY_REPEAT = (*ARRAYS, *POINTERS, "OpTypeStruct", "OpTypeNodePayloadArrayAMDX", "OpTypeForwardPointer")
+_MAX_STRUCT_DEPTH = 255
 _BUFFERS = ("Uniform", "StorageBuffer", "PushConstant")
 
 
@@ -64,6 +65,11 @@ def decoration_faults(module: Module, profile: Profile) -> Faults:
             yield instruction.fault(_MISUSED, "a decoration's operands must be defined before its target")
         elif target.name != "OpDecorationGroup" and (objection := objection_to(decoration, target, profile)):
             yield instruction.fault(_MISPLACED, f"`{decoration.name}` {objection}")
+    for instruction in module.all("OpMemberDecorateString"):
+        if not instruction.strings:
+            yield instruction.fault(
+                _MISPLACED, f"`{instruction.choices[0].name}` is given with `OpMemberDecorate`"
+            )
     for struct in module.all("OpTypeStruct"):
         yield from (struct.fault(_MISPLACED, message) for message in member_faults(struct, profile))
     for instruction in module.all(*_ON_MEMBER, "OpMemberName", "OpGroupMemberDecorate"):
@@ -84,6 +90,18 @@ def decoration_faults(module: Module, profile: Profile) -> Faults:
                 yield user.fault(_MISUSED, f"`{user}` cannot name the decoration group {group.label}")
 
 
+def depth_faults(module: Module) -> Faults:
+    depths: dict[Instruction, int] = {}
+    for type_ in module.instructions:
+        if type_.name in ("OpTypeStruct", *ARRAYS):
+            depths[type_] = max((depths.get(each, 0) for each in type_.ids), default=0) + (
+                type_.name not in ARRAYS
+            )
+            if depths[type_] > _MAX_STRUCT_DEPTH:
+                yield type_.fault("disallowed-type", f"structs nest more than {_MAX_STRUCT_DEPTH} deep")
+                return
+
+
 def type_faults(module: Module, profile: Profile) -> Faults:
     seen: dict[Hashable, Parsed] = {}
     for type_ in module.instructions:
@@ -94,6 +112,11 @@ def type_faults(module: Module, profile: Profile) -> Faults:
                     f"{type_.label} repeats {first.label}; only aggregates and pointers may be declared twice"
                 )
                 yield type_.fault(_REPEATED, message)
+    for user in module.instructions if not profile.has("FunctionPointersINTEL", "AsmINTEL") else ():
+        is_note = user.words.fact.category in ("Debug", "Annotation") or is_non_semantic(user)
+        parts = [user.type, *user.ids] if user.name != "OpFunction" else [user.type]
+        if not is_note and any(each.name == "OpTypeFunction" for each in parts):
+            yield user.fault(_MISUSED, "only an `OpFunction` can have a function's type")
     for ahead in module.all("OpTypeForwardPointer"):
         pointer = ahead.id(0)
         if pointer.pointee.name != "OpTypeStruct" or pointer.storage != ahead.storage:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.binary.validation.module import Block, Faults, Function, Module, Parsed
 from spirv_mlir.ir.graphs import reachable
-from spirv_mlir.ir.instructions import Instruction, scope_of
-from spirv_mlir.spec import khronos
+from spirv_mlir.ir.instructions import Instruction, case_names, scope_of
 from spirv_mlir.spec.regular import VARIABLES
 
 _MISPLACED, _OPERANDS = "execution-mode-misplaced", "execution-mode-operands"
-_FAST, _CONTRACT_AND_REASSOCIATE, _TRANSFORM, _ALL_FAST_MATH = 0x10, 0x30000, 0x40000, 0x7001F
 
 
 def entry_point_faults(module: Module, profile: Profile) -> Faults:
@@ -62,22 +60,9 @@ def _callees(caller: Function, functions: dict[Parsed, Function]) -> list[Functi
 
 def _mode_faults(mode: Parsed) -> Faults:
     choice = mode.choices[0]
-    fact, ids = khronos.enumerants("ExecutionMode").get(choice.name), mode.mentioned[1:]
-    takes_ids = bool(fact and any(each.kind.startswith("Id") for each in fact.operands))
+    takes_ids = len(mode.mentions) > 1
     if takes_ids != (mode.opcode == "OpExecutionModeId"):
         yield mode.fault(_OPERANDS, f"`{choice.name}` is set with `OpExecutionMode{'Id' * takes_ids}`")
-    elif choice.name == "FPFastMathDefault":
-        type_, flags = ids[0], ids[1].value
-        if type_.name != "OpTypeFloat":
-            yield mode.fault(_OPERANDS, f"`{choice.name}` is set for a float type, not for `{type_}`")
-        elif flags is None or ids[1].type.width != 32 or flags & ~_ALL_FAST_MATH or flags & _FAST:
-            yield mode.fault(
-                _OPERANDS, f"`{choice.name}` takes a constant mask of fast-math flags, without `Fast`"
-            )
-        elif flags & _TRANSFORM and ~flags & _CONTRACT_AND_REASSOCIATE:
-            yield mode.fault(_OPERANDS, "`AllowTransform` needs `AllowContract` and `AllowReassoc` too")
-    elif choice.name.endswith("Id") and not all(each.is_constant for each in ids):
-        yield mode.fault(_OPERANDS, f"`{choice.name}` takes constants")
 
 
 def _interface_faults(
@@ -109,7 +94,9 @@ def _fast_math_faults(modes: list[Parsed], reached: list[Function]) -> Faults:
             types.add(mode.mentioned[1])
     for instruction in _with_globals(reached):
         for decoration in instruction.decorations:
-            is_fast = decoration.name == "FPFastMathMode" and (decoration.literal() or 0) & _FAST
+            is_fast = decoration.name == "FPFastMathMode" and "Fast" in case_names(
+                "FPFastMathMode", decoration.literal() or 0
+            )
             if is_fast or decoration.name == "NoContraction":
                 message = (
                     f"`{'Fast' if is_fast else decoration.name}` cannot be used under `FPFastMathDefault`"

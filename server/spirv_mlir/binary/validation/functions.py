@@ -93,9 +93,8 @@ def _end_faults(block: Block, profile: Profile) -> Faults:
     if block.merge:
         merge = block.instructions[-2]
         control = merge.choices[0]
-        for first, second in (("Flatten", "DontFlatten"), *((each, "DontUnroll") for each in UNROLLING)):
-            if first in control and second in control:
-                yield merge.fault("loop-control", f"`{first}` contradicts `{second}`; keep one of them")
+        for name in sorted(UNROLLING.intersection(control.names)) if "DontUnroll" in control else ():
+            yield merge.fault("loop-control", f"`{name}` contradicts `DontUnroll`; keep one of them")
         if control.literal("IterationMultiple") == 0:
             yield merge.fault("loop-control", "`IterationMultiple` must be at least 1")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirv_mlir.analysis.instructions import declared_type, instruction_name, result_type
+from spirv_mlir.analysis.instructions import declared_type, instruction_at, instruction_name, result_type
 from spirv_mlir.analysis.requirements.decorated import (
     Decorated,
     decorations_of,
@@ -13,7 +13,7 @@ from spirv_mlir.analysis.requirements.decorated import (
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.checks.registry import check
 from spirv_mlir.checks.spirv.instructions.decorations import fits_location, objection_to
-from spirv_mlir.checks.spirv.rule import Findings, form_rule, own_profile
+from spirv_mlir.checks.spirv.rule import Findings, form_rule, op_rule, own_profile
 from spirv_mlir.ir.attributes import (
     ArrayAttr,
     Attr,
@@ -125,10 +125,20 @@ def decoration_misplaced(form: Form, profile: Profile) -> Findings:
     Bad:  `spirv.FAdd %a, %b {no_signed_wrap} : f32`
     Good: `spirv.IAdd %a, %b {no_signed_wrap} : i32`
     """
-    # What `spirv.OpDecorate` decorates is known only by its operands.
     for decorated in () if form.name == DECORATE else decorations_of(form):
         target = _target(form, decorated.argument)
         if objection := objection_to(_as_operand(decorated), target, profile):
+            yield Diagnostic(decorated.span, f"{decorated.label} {objection}")
+
+
+@op_rule("decoration-misplaced", [DECORATE])
+def detached_decoration(op: Op, profile: Profile) -> Findings:
+    """A group's decorations may stand on anything, and a parameter's are judged only in a binary."""
+    is_judged = op.form.entries.keys().isdisjoint(("by_group", "parameter"))
+    instruction = instruction_at(op) if is_judged else None
+    target = instruction.id(0) if instruction else None
+    for decorated in decorations_of(op.form) if target and target.name else ():
+        if target and (objection := objection_to(_as_operand(decorated), target, profile)):
             yield Diagnostic(decorated.span, f"{decorated.label} {objection}")
 
 

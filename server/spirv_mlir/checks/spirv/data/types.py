@@ -12,10 +12,11 @@ from spirv_mlir.analysis.requirements.type_needs import member_built_in
 from spirv_mlir.checks.spirv.instructions.decorations import member_faults, objection_to
 from spirv_mlir.checks.spirv.instructions.rule import instruction_faults
 from spirv_mlir.checks.spirv.instructions.types import types_in
-from spirv_mlir.checks.spirv.rule import Findings, form_rule
+from spirv_mlir.checks.spirv.rule import Findings, form_rule, op_rule
 from spirv_mlir.ir import types
 from spirv_mlir.ir.attributes import type_of
 from spirv_mlir.ir.forms import Form, function_type
+from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.types import FloatType, IntegerType, StructType, Type
 from spirv_mlir.spec.enums import enum
 from spirv_mlir.text.diagnostics import Diagnostic
@@ -24,7 +25,7 @@ from spirv_mlir.text.wording import shortened
 
 def _declares_a_suspect(form: Form) -> bool:
     """Spares the many ops whose types are plain scalars and vectors, or come from their operands."""
-    if form.name in FORWARDING:
+    if form.name in FORWARDING or form.name == "spirv.module":
         return False
     return (
         form.symbol is not None
@@ -54,6 +55,11 @@ def disallowed_type(form: Form, profile: Profile) -> Findings:
         for fault in _faults(type_, profile):
             if not any(fault in _faults(operand, profile) for operand in form.operand_types):
                 yield Diagnostic(span, fault)
+
+
+@op_rule("disallowed-type", ["spirv.module"], when=lambda form: "unused_types" in form.entries)
+def unused_type(module: Op, profile: Profile) -> Findings:
+    return disallowed_type(module.form, profile)
 
 
 @lru_cache(maxsize=4096)

@@ -9,6 +9,7 @@ from spirv_mlir.checks.spirv.instructions import (  # noqa: F401
     images,
     in_text,
     memory,
+    modes,
     pointers,
     rays,
     synchronization,

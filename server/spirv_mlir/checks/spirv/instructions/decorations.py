@@ -77,7 +77,7 @@ def _objections(decoration: Choice, target: Instruction, profile: Profile) -> It
     yield from _clashes(decoration, target.decorations, profile)
     if name in ("Uniform", "UniformId") and target.type.name in ("", "OpTypeVoid"):
         yield "needs something with a value"
-    if name == "ArrayStride" and decoration.literal() == 0 and profile.vulkan:
+    if name == "ArrayStride" and decoration.literal() == 0 and profile.vulkan and target.name in ARRAYS:
         yield "cannot be 0"
     if name == "RelaxedPrecision" and target.is_type:
         yield "cannot stand on a type"
@@ -93,8 +93,10 @@ def _objections(decoration: Choice, target: Instruction, profile: Profile) -> It
 
 
 def _clashes(decoration: Choice, beside: Sequence[Choice], profile: Profile) -> Iterator[str]:
-    name, names = decoration.name, [each.name for each in beside]
-    if names.count(name) > 1 and name not in _MAY_REPEAT:
+    if (name := decoration.name) in _MAY_REPEAT:
+        return
+    names = [each.name for each in beside]
+    if names.count(name) > 1:
         yield "is given twice"
     if _EXCLUSIVE.get(name) in names:
         yield f"contradicts `{_EXCLUSIVE[name]}`; keep one of them"

@@ -44,7 +44,7 @@ def disallowed_type(number: Instruction, profile: Profile) -> Faults:
     )
     if number.width not in (8, 16, 32, 64) and not (number.width and any_width):
         yield f"an integer has 8, 16, 32 or 64 bits, not {number.width}"
-    if number.literals[1] > 1:
+    if number.literals[1] > 1 and number.width == 32:
         yield f"an integer's signedness is 0 or 1, not {number.literals[1]}"
     if number.is_signed and number.width == 32 and profile.has("Kernel"):
         yield f"a kernel has no signed integer types; write `i32` for `{number}`"
