@@ -7,6 +7,7 @@ from pygls.exceptions import JsonRpcException
 from spirv_mlir.analysis.logs.novelty import SHORT_LOG
 from spirv_mlir.binary.output import serialize
 from spirv_mlir.checks import analyse
+from tests.binary.helpers import module
 from tests.lsp.editor import errors
 from tests.lsp.samples import TOUR
 
@@ -165,3 +166,12 @@ gpu.binary @object [#gpu.object<#spirv.target_env<#spirv.vce<v1.0, [], []>, #spi
     (container := tmp_path / "a.vmfb").write_bytes(b"PK\3\4" + data + bytes(8) + data)
     text = (await editor.execute("spirv-mlir.deserialize", container.as_uri()))["text"]
     assert text.count("spirv.module @main") == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [("a.mlir", ["portability"]), ("spirv-mlir-binary:/a.spv.mlir", []), ("spirv-mlir://2/a.spv.mlir", [])],
+)
+async def test_the_text_of_a_binary_gets_no_hint_on_portability(editor, name, codes):
+    text = module('spirv.func @f(%x: f32) "None" {\n%r = spirv.GL.NMax %x, %x : f32\nspirv.Return\n}')
+    assert [each.code for each in await editor.current(editor.open(text, name))] == codes

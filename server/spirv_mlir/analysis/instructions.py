@@ -334,6 +334,8 @@ class _Builder:
             elif kind.startswith("Id"):
                 instruction.ids.append(self.attribute(field.name, written))
             elif isinstance(written, EnumAttr):
+                if field.name == "source_memory_access" and not instruction.choices:
+                    instruction.choices.append(Choice(kind, ()))
                 self.choice(field.name, written)
             else:
                 instruction.literals += self.literals(written)

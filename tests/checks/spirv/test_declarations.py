@@ -45,6 +45,7 @@ def test_the_module(case):
     Case("disallowed-type", "write `i32` for `si32`", undefined("⟦si32‖i32⟧", **KERNEL)),
     Case("disallowed-type", "`Binding` does not apply to a struct member", undefined("!spirv.struct<(f32 [⟦Binding‖Location⟧=1])>")),
     Case("disallowed-type", "all members", undefined("!spirv.struct<(f32 [BuiltIn=1], f32⟦‖ [BuiltIn=22]⟧)>")),
+    Case("disallowed-type", "not a member", undefined("!spirv.struct<(i32 [BuiltIn=⟦36‖29⟧])>", needs="Shader, GroupNonUniform"), VULKAN),
     Case("disallowed-type", "no built-in 2", undefined("!spirv.struct<(f32 [BuiltIn=⟦2‖1⟧])>")),
     Case("disallowed-type", "from component 3", undefined("!spirv.struct<(vector<2xf32> [Component=⟦3‖2⟧])>"), VULKAN),
     Case("disallowed-type", "must be `NeedSampler` or `NoSampler`", undefined(IMAGE.format("f32", "⟦SamplerUnknown‖NeedSampler⟧")), VULKAN),

@@ -171,8 +171,6 @@ def built_in_misdeclared(form: Form, profile: Profile) -> Findings:
             if pointer.storage not in rule.stages:
                 message = f"in Vulkan `{name}` is {alternatives(rule.stages)}, not `{pointer.storage}`"
                 yield Diagnostic(type_span, message)
-            if not written and name.startswith(("Subgroup", "NumSubgroups")):
-                yield Diagnostic(span, f"in Vulkan `{name}` is a variable of its own, not a member")
             if written and name.startswith("TessLevel") and "patch" not in form.entries:
                 yield Diagnostic(span, f"in Vulkan `{name}` needs the decoration `patch`")
     is_whole = written or isinstance(pointer.pointee, StructType)

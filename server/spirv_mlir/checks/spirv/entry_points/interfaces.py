@@ -273,7 +273,9 @@ def _universal_faults(variable: Op, entry: EntryPoint, profile: Profile) -> Iter
         and "built_in" not in variable.form.entries
     ):
         yield f"the `MeshEXT` output {_name(variable)} must be an array, by vertex or by primitive"
-    members = pointer.pointee.written or () if isinstance(pointer.pointee, StructType) else ()
+    # NVIDIA's task and mesh stages share memory with offsets through their interfaces.
+    struct = None if entry.model.endswith("NV") else pointer.pointee
+    members = struct.written or () if isinstance(struct, StructType) else ()
     if any(each.offset is not None or each.decoration("Offset") is not None for each in members):  # noqa: SIM102
         if pointer.storage == "Input" or (
             pointer.storage == "Output" and not profile.has("TransformFeedback")

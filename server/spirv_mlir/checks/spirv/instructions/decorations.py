@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 
 from spirv_mlir.analysis.requirements.needs import Profile
 from spirv_mlir.checks.spirv.rule import alternatives
-from spirv_mlir.ir.instructions import ARRAYS, POINTERS, UNKNOWN, VECTORS, Choice, Instruction, held_by
+from spirv_mlir.ir.instructions import (
+    ARRAYS,
+    POINTERS,
+    UNKNOWN,
+    VECTORS,
+    Choice,
+    Instruction,
+    case_names,
+    held_by,
+)
 from spirv_mlir.spec.decorations import NOT_ON_MEMBERS, PLACES, VULKAN_STORAGE
 from spirv_mlir.spec.regular import VARIABLES
 
@@ -138,5 +147,9 @@ def member_faults(struct: Instruction, profile: Profile) -> Iterator[str]:
                 yield f"`{name}` does not apply to a struct member"
             elif clash := next(_clashes(decoration, found, profile), None):
                 yield f"on member {index}, `{name}` {clash}"
+            elif name == "BuiltIn" and profile.vulkan:
+                for built_in in case_names(name, number or 0):
+                    if "Subgroup" in built_in:
+                        yield f"in Vulkan `{built_in}` is a variable of its own, not a member"
             elif name == "Component" and profile.vulkan and not fits_location(struct.id(index), number or 0):
                 yield f"member {index} does not fit in one location from component {number}"
