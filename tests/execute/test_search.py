@@ -104,6 +104,11 @@ def test_a_hazard_on_every_launch_is_the_kernel_s_but_not_without_the_launches_t
     assert unsure["launches"] == 2 and not unsure["diagnostics"] and unsure["needs"]
 
 
+def test_a_given_launch_needs_no_second_to_show_a_hazard(build, searched):
+    path = build("if (src[t] > 0) dst[p.stride] = src[t];")
+    assert codes(searched(path, "--push", "stride=2", "--launches", "1")) == ["data-race"]
+
+
 def test_an_index_from_made_up_data_is_the_host_s(build, searched):
     answer = searched(path := build("dst[order[t]] = src[t];"))
     assert not answer["diagnostics"] and "`order`, which were made up" in answer["needs"][0]["message"]

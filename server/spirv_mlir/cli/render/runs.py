@@ -94,7 +94,8 @@ def _unreached(path: str, reports: Sequence[Report]) -> Iterator[str]:
 
 def _buffers(outcome: Outcome) -> Iterator[str]:
     written = {slot: each for slot, each in outcome.buffers.items() if each.is_written}
-    if outcome.launches > 1 and (written or outcome.trace or outcome.printed):
+    is_guessed = outcome.launches > 1 or not {"--push", "--uniform"}.isdisjoint(outcome.guesses)
+    if is_guessed and (written or outcome.trace or outcome.printed):
         yield f"values shown are of: {shlex.join(outcome.guesses)}"
     for slot, result in written.items():
         numbers, kind = as_numbers(result.array, result.is_bf16), type_name(result.array, result.is_bf16)

@@ -90,10 +90,11 @@ class _Settler:
         shown, tried = verdict.shown, 0
         for size in SUBGROUP_SIZES if can_tell_subgroup_size(self.bench) else ():
             self.attempt(shown.launch, {SUBGROUP_SIZE: size}, shown.data)
-        finding = shown.findings[key]
+        finding, parts = shown.findings[key], self.plan.open
+        is_guessed = parts.parameters or parts.axes or (parts.groups and shown.launch.groups != (1, 1, 1))
         for launch, change, data in self._probes(key, shown):
             if not self.may_go_on and not self.bench.has_tried(launch, data):
-                if tried < _ENOUGH_CONTRASTS and not is_intrinsic(finding):
+                if tried < _ENOUGH_CONTRASTS and is_guessed and not is_intrinsic(finding):
                     return
                 break
             trial, tried = self.attempt(launch, change, data), tried + 1
