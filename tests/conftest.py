@@ -1,17 +1,17 @@
 """In CI a skip is a failure, so that a missing tool cannot pass for a green run."""
 
 import os
-import sys
 
 import pytest
 
 from tests.support import NO_CORPUS
+from tests.systems import belongs_elsewhere
 
 
 def pytest_collection_modifyitems(config, items):
-    other_system = "linux" if sys.platform == "win32" else "windows"
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other_system)])
-    items[:] = [item for item in items if not item.get_closest_marker(other_system)]
+    left_out = set(filter(belongs_elsewhere, items))
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.dap.conftest import race
 from tests.lsp.conftest import editor, start
 
-__all__ = ["editor", "start"]
+__all__ = ["editor", "race", "start"]
 
 
 @pytest.fixture

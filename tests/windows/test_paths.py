@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from spirv_mlir.kernel.sources import source_file
 from spirv_mlir.lsp.protocol.uris import path_of, viewed_binary
 from spirv_mlir.text.config import is_excluded, load_settings
 from tests.dap.client import Client
-from tests.support import EXAMPLES, PROJECT, program, run
+from tests.support import EXAMPLES
 
 RACE = (EXAMPLES / "race.mlir").read_text()
 FAULTY = "func.func @f() {\n  %a = spirv.Not %x : i32\n  return\n}\n"
@@ -70,11 +69,10 @@ async def test_a_command_finds_the_open_buffer_in_any_letter_case(editor, folder
 
 @pytest.mark.windows
 @pytest.mark.parametrize("spelt", [str.lower, str.upper, lambda path: as_vscode_spells(Path(path))])
-def test_a_breakpoint_is_met_however_its_file_is_spelt(tmp_path, spelt):
-    source = shutil.copy(PROJECT / "tests/dap/race.comp", tmp_path)
-    assert not run(program("glslc"), "-g", "--target-env=vulkan1.2", source, "-o", tmp_path / "k.spv").stderr
+def test_a_breakpoint_is_met_however_its_file_is_spelt(race, spelt):
+    binary, source = map(str, race)
     with closing(Client()) as client:
-        client.launch(spelt(str(tmp_path / "k.spv")), "--groups", "1", "--push", "n=7,k[0]=0.5")
+        client.launch(spelt(binary), "--groups", "1", "--push", "n=7,k[0]=0.5")
         assert client.break_at(spelt(source), 22)[0]["verified"]
         assert client.start()["reason"] == "breakpoint"
         assert (client.line, client.frames()[0]["source"]["path"]) == (22, spelt(source))
