@@ -1,6 +1,7 @@
 """`exclude`, `--statistics` and `--baseline`."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +26,7 @@ STORED = {
 def found(folder, *flags):
     result = cli("lint", "--format", "json", *flags, cwd=folder)
     assert result.returncode in (0, 1), result.stderr
-    return [(each["path"], each["line"]) for each in json.loads(result.stdout)]
+    return [(Path(each["path"]).as_posix(), each["line"]) for each in json.loads(result.stdout)]
 
 
 def test_exclude_counts_from_the_settings_file(tmp_path):

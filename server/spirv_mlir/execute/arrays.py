@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import sys
 from math import prod
 from typing import Any
 
@@ -45,10 +47,13 @@ def _loaded(path: str) -> Array:
         # Mapped, so that a header which promises too much costs nothing.
         return plain(np.lib.format.open_memmap(path, "r"), path)
     except OSError as error:
-        raise Refusal(f"{path}: cannot read it: {reason(error)}") from None
+        # Windows calls a mapping past the end of a file a lack of memory.
+        if sys.platform != "win32" or error.errno != errno.ENOMEM:
+            raise Refusal(f"{path}: cannot read it: {reason(error)}") from None
+        cause = "it is shorter than its header says"
     except (ValueError, EOFError, SyntaxError, TypeError, OverflowError) as error:
         cause = "it holds pickled Python objects" if "objects" in str(error) else shortened(str(error), 120)
-        raise Refusal(f"{path}: not a `.npy` file of numbers, as `numpy.save` writes: {cause}") from None
+    raise Refusal(f"{path}: not a `.npy` file of numbers, as `numpy.save` writes: {cause}")
 
 
 def load(spelling: Spelling, seed: int = 0) -> Array:
