@@ -13,7 +13,8 @@ import zipfile
 
 import pytest
 
-from spirv_mlir import __version__
+from spirv_mlir import __version__, serialize
+from spirv_mlir.analysis.logs.novelty import SHORT_LOG
 from tests.lsp.samples import LIT_TEST
 from tests.support import PROJECT, program, run
 
@@ -144,6 +145,15 @@ def test_runs_a_kernel_steps_through_a_log_and_runs_a_test(compiler_files, vscod
     """In one session, since the editor takes longer to start than to do any of these."""
     configure(workspace, tools={"mlir-opt": "/from/the/project"})
     assert "saw the held binary" in vscode("compilerWork", "--disable-workspace-trust")
+
+
+def test_shows_a_binary_a_profile_and_a_file_named_log(vscode, workspace):
+    (workspace / "race.spv").write_bytes(serialize((workspace / "race.mlir").read_text()))
+    (workspace / "build.log").write_text("Compiling\n*** IR Dump After InstCombinePass ***\n")
+    dump = "// -----// IR Dump After CSE (cse) //----- //\nmodule {\n}\n\n"
+    located = f'{dump.rstrip()} loc(#here)\n#here = loc("race.mlir":3:1)\n'
+    (workspace / "passes.log").write_text("warning: first\n" + dump * (SHORT_LOG // 4) + located)
+    assert "saw a link at the end" in vscode("views", "--disable-workspace-trust")
 
 
 def test_stops_at_a_race_and_runs_back_to_the_other_access(vscode, workspace):

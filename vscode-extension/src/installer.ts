@@ -29,12 +29,14 @@ export class Installer implements vscode.Disposable {
     return this.loaded;
   }
 
-  async offer(lack: string): Promise<void> {
+  async offer(lack: string, hasServer: boolean): Promise<void> {
     if (this.underWay) {
       return;
     }
     const offer = `Install version ${this.own.version} into an environment of the extension's own? pip will download the packages that it needs.`;
-    const choice = await vscode.window.showWarningMessage(plain(`${lack} ${offer}`), "Install", "Choose a Server");
+    // Only an error stays on the screen until it is answered.
+    const show = hasServer ? vscode.window.showWarningMessage : vscode.window.showErrorMessage;
+    const choice = await show(plain(`${lack} ${offer}`), "Install", "Choose a Server");
     if (choice === "Install") {
       await vscode.commands.executeCommand(INSTALL);
     } else if (choice) {
@@ -44,9 +46,6 @@ export class Installer implements vscode.Disposable {
 
   /** Whether it was installed. The user has been told of a failure. */
   async install(search: Search): Promise<boolean> {
-    if (this.underWay) {
-      return false;
-    }
     const attempt = (this.underWay = new AbortController());
     const options = { title: "Installing the spirv-mlir server", location: vscode.ProgressLocation.Notification, cancellable: true };
     try {

@@ -82,22 +82,26 @@ export class OwnServer {
     }
   }
 
-  /** Removes what other releases installed, and what an editor that was closed left half done. */
+  /** Keeps the newest of this release, and any that another window may be making or have just made. */
   async tidy(): Promise<void> {
-    for (const { folder, digest } of this.environments()) {
-      const changed = fs.statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      if (digest ? digest !== this.digest : Date.now() - changed > ABANDONED_AFTER_MS) {
+    const environments = this.environments();
+    const inUse = environments.find(({ digest }) => digest === this.digest);
+    for (const { folder, digest, changed } of environments.filter((each) => each !== inUse)) {
+      if ((digest && digest !== this.digest) || Date.now() - changed > ABANDONED_AFTER_MS) {
         await remove(folder);
       }
     }
   }
 
-  private environments(): { folder: string; digest?: string }[] {
+  /** The newest first. */
+  private environments(): { folder: string; digest?: string; changed: number }[] {
     const names = fs.existsSync(this.storage) ? fs.readdirSync(this.storage).filter((name) => name.startsWith(PREFIX)) : [];
-    return names.map((name) => {
+    const environments = names.map((name) => {
       const [folder, mark] = [path.join(this.storage, name), path.join(this.storage, name, MARK)];
-      return { folder, digest: fs.existsSync(mark) ? fs.readFileSync(mark, "utf8") : undefined };
+      const changed = fs.statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+      return { folder, digest: fs.existsSync(mark) ? fs.readFileSync(mark, "utf8") : undefined, changed };
     });
+    return environments.sort((one, other) => other.changed - one.changed);
   }
 }
 
@@ -120,10 +124,10 @@ async function succeed(command: readonly [string, ...string[]], running: Running
 }
 
 /** When pip cannot reach its index, the error says only that a package has no versions. A warning has the cause. */
-export function reasonIn(lines: string[]): string {
+function reasonIn(lines: string[]): string {
   const causes = lines.flatMap((line) => /after connection broken by '(.*)': \//.exec(line)?.[1] ?? []);
-  const network = causes.slice(-1).map((cause) => `pip could not reach its index: ${cause.replace(/<[^>]* object at \w+>[:,] /, "")}.`);
+  const network = causes.slice(-1).map((cause) => `pip could not reach its index: ${cause.replace(/<[^>]* object at \w+>[:,] /, "")}`);
   const errors = lines.flatMap((line) => /^\s*error: (.*)/i.exec(line)?.[1] ?? []);
   const told = errors.length > 0 ? errors.slice(0, 3) : lines.filter((line) => line.trim()).slice(-3);
-  return [...network, ...told].join(" ") || "A step failed without a message.";
+  return [...network, ...told].join("; ") || "A step failed without a message.";
 }

@@ -31,6 +31,7 @@ export class Server implements vscode.Disposable {
   readonly onDidStart = this.started.event;
   private readonly subscriptions: vscode.Disposable[];
   private readonly installer: Installer;
+  private installing: Promise<void> | undefined;
   private isWanted = false;
   private client: LanguageClient | undefined;
   private problem = "";
@@ -70,14 +71,8 @@ export class Server implements vscode.Disposable {
     }
   }
 
-  async install(): Promise<void> {
-    if (await this.installer.install(await search())) {
-      await this.restart();
-      await this.installer.own.tidy();
-      if (this.client?.isRunning()) {
-        showMessage({ type: MessageType.Info, message: `The spirv-mlir server is installed. Running ${this.found}` });
-      }
-    }
+  install(): Promise<void> {
+    return (this.installing ??= this.installAndStart().finally(() => (this.installing = undefined)));
   }
 
   restart(): Promise<void> {
@@ -132,7 +127,18 @@ export class Server implements vscode.Disposable {
     this.subscriptions.forEach((subscription) => subscription.dispose());
   }
 
+  private async installAndStart(): Promise<void> {
+    if (await this.installer.install(await search())) {
+      await this.restart();
+      await this.installer.own.tidy();
+      if (this.client?.isRunning()) {
+        showMessage({ type: MessageType.Info, message: `The spirv-mlir server is installed. Running ${this.found}` });
+      }
+    }
+  }
+
   private async whenRunning(): Promise<LanguageClient> {
+    await this.installing;
     await (this.isWanted ? this.queue : this.restart());
     if (!this.client?.isRunning()) {
       throw new Error(this.problem || "The spirv-mlir server is not running; run `SPIR-V: Restart Server`.");
@@ -145,7 +151,7 @@ export class Server implements vscode.Disposable {
     this.setStatus("loading~spin", "Starting the server");
     const found = await this.installer.own.choose(await search());
     if (found.lack) {
-      void this.installer.offer(found.lack);
+      void this.installer.offer(found.lack, "program" in found);
     }
     if ("problem" in found) {
       return found.lack ? this.setProblem(found.problem) : this.fail(found.problem);

@@ -160,6 +160,47 @@ const scenarios = {
     });
   },
 
+  async views() {
+    const close = () => page.locator(".tab.active .codicon-close").click();
+    await step("a closed view leave Problems", async () => {
+      await problems(2, 1);
+      await close();
+      await openFile("race.spv");
+      await lens(/^Run$/).click();
+      await problems(1, 0);
+      assert.equal(await lens("Serialize").count(), 0);
+      await close();
+      // The editor would forget it by itself after three minutes.
+      await page.locator("#status\\.problems", { hasText: /^\s*0\s+0\b/ }).waitFor({ timeout: 60_000 });
+    });
+    await step("a hint of more than 43 characters", async () => {
+      await openFile("race.mlir");
+      await lens(/^Run$/).click();
+      await line(0, /ends\sas\s.{36,}to\s63/).waitFor();
+    });
+    await step("the heat map, until an edit", async () => {
+      await lens(/^Profile$/).click();
+      const bar = page.locator(".glyph-margin-widgets [class*=TextEditorDecorationType]").first();
+      assert.match(await bar.evaluate((element) => getComputedStyle(element).backgroundImage), /image\/svg/);
+      await screenshot("heat");
+      await line(0, "Reverses 64 numbers").click();
+      await page.keyboard.insertText(" ");
+      await bar.waitFor({ state: "detached" });
+      await runCommand("File: Revert File");
+    });
+    await step("a link at the end of a long log", async () => {
+      await openFile("build.log");
+      await activeTab("build.log").waitFor();
+      await openFile("passes.log");
+      await lens("Next change").first().waitFor();
+      await putCursorAt("#here)", "passes.log");
+      await group(0).locator(".detected-link", { hasText: "here" }).first().waitFor();
+      await activeTab("passes.log").waitFor();
+      await openFile("build.log");
+      await page.locator("#status\\.editor\\.mode", { hasText: "Log" }).waitFor();
+    });
+  },
+
   async trust() {
     const record = path.join(workspace, "has-run");
     await step("a server from outside the workspace", async () => {
