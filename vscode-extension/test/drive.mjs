@@ -141,7 +141,7 @@ const scenarios = {
       await runCommand("View: Close All Editors");
       await openFile("test.mlir");
       await lens("Run this piece").nth(1).click();
-      await toast(/this piece fails; line 12/).waitFor();
+      await toast(/this piece fails the RUN line on line 1; line 12/).waitFor();
       await line(1, "spirv.IAdd").waitFor();
       await group(0).locator(".squiggly-error").first().waitFor();
       await screenshot("lit");
