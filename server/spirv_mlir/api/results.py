@@ -106,7 +106,7 @@ def diagnostics_of(path: str, reports: Iterable[Report]) -> list[Diagnostic]:
                 RelatedPlace(where.start.line + 1, where.start.column + 1, message, source_place(origin))
                 for where, message, _, origin in report.related
             ],
-            [remedy.title for remedy in report.remedies()],
+            [fix.title for fix in report.offered_fixes()],
             source_place(report.origin),
         )
         for report in reports

@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import PurePath
 
 from spirv_mlir.analysis.locations import place_of
 from spirv_mlir.ir.attributes import StringAttr
@@ -84,6 +83,8 @@ def source_file(name: str, program: str | None) -> str | None:
         return None
     # A binary that was compiled on Windows may be read anywhere.
     name = name.replace("\\", "/")
+    from pathlib import PurePath  # It loads urllib, which a lint of text never needs.
+
     folders = PurePath(os.path.abspath(program)).parents if program else ()
     paths = [name] if os.path.isabs(name) else [os.path.join(folder, name) for folder in folders]
     found = next(filter(os.path.isfile, paths), None)

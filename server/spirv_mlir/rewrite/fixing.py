@@ -58,18 +58,16 @@ def _with_working_fixes(report: Report, known: dict[Hashable, _Outcome]) -> tupl
     return report._replace(diagnostic=diagnostic._replace(fixes=found)), failure
 
 
-def automatic_remedy(report: Report, unsafe: bool) -> Remedy | None:
+def automatic_fix(report: Report, unsafe: bool) -> Fix | None:
     """The fix that `--fix` would take, for a report that went through `work_out_fixes`."""
-    diagnostic = report.diagnostic
-    if diagnostic is None or callable(diagnostic.fixes):
+    if report.diagnostic is None or callable(report.diagnostic.fixes):
         return None
-    fixes = [fix for fix in diagnostic.fixes if fix.automatic and fix.edits and (fix.safe or unsafe)]
-    remedies = report._replace(diagnostic=diagnostic._replace(fixes=fixes)).remedies() if fixes else []
-    return remedies[0] if remedies else None
+    fixes = (fix for fix in report.offered_fixes() if fix.automatic and fix.edits and (fix.safe or unsafe))
+    return next(fixes, None)
 
 
 def automatic_remedies(reports: Iterable[Report], unsafe: bool) -> list[Remedy]:
-    return [remedy for report in pausing(reports) if (remedy := automatic_remedy(report, unsafe))]
+    return [report.remedy(fix) for report in pausing(reports) if (fix := automatic_fix(report, unsafe))]
 
 
 def unannounced(reports: list[Report], lines: Sequence[str]) -> list[Report]:

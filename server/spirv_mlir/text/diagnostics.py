@@ -41,6 +41,7 @@ class Fix(NamedTuple):
     """`safe` fixes keep the program's meaning. One that is not `automatic` is offered only in an editor.
 
     A form's verdict is shared by all its ops, so `suits` can say for which of them a fix is offered.
+    `more_edits` gives those that take long to find, and is not called just to name the fix.
     """
 
     title: str
@@ -48,6 +49,7 @@ class Fix(NamedTuple):
     safe: bool = False
     automatic: bool = True
     suits: Callable[[Any], bool] | None = None
+    more_edits: Callable[[], Iterable[Edit]] = tuple
 
 
 def change_to(span: Span, text: str) -> Fix:
@@ -131,15 +133,20 @@ class Report(NamedTuple):
     lines: Sequence[str] = ()
     origin: Origin | None = None
 
-    def remedies(self) -> list[Remedy]:
+    def offered_fixes(self) -> list[Fix]:
         if self.statement is None or self.diagnostic is None:
             return []
-        fixes, statement = self.diagnostic.fixes, self.statement
-        return [
-            Remedy(fix.title, placed_edits(fix.edits, statement, self.lines), fix.safe, fix.automatic)
-            for fix in (fixes() if callable(fixes) else fixes)
-            if fix.suits is None or fix.suits(statement)
-        ]
+        fixes = self.diagnostic.fixes
+        every = fixes() if callable(fixes) else fixes
+        return [fix for fix in every if fix.suits is None or fix.suits(self.statement)]
+
+    def remedy(self, fix: Fix) -> Remedy:
+        assert self.statement
+        edits = placed_edits([*fix.edits, *fix.more_edits()], self.statement, self.lines)
+        return Remedy(fix.title, edits, fix.safe, fix.automatic)
+
+    def remedies(self) -> list[Remedy]:
+        return [*map(self.remedy, self.offered_fixes())]
 
 
 def placed_edits(edits: Iterable[Edit], statement: Statement, lines: Sequence[str]) -> list[TextEdit]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from spirv_mlir.analysis.entry_points import entry_points
 from spirv_mlir.analysis.requirements.demands import demands, is_complete
@@ -22,7 +24,6 @@ from spirv_mlir.analysis.requirements.needs import (
     version_name,
     with_implied,
 )
-from spirv_mlir.analysis.requirements.upgrade import vulkan_memory_model
 from spirv_mlir.ir.attributes import ArrayAttr
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.spec.khronos import Version
@@ -127,6 +128,20 @@ def interfaces_for(module: Op, old: Version, new: Version) -> list[Edit]:
     return [edit for entry in entry_points(module) for edit in interface_edits(entry, new)]
 
 
+def switching_model(module: Op, fix: Fix) -> Fix:
+    """The fix, which also gives the module the Vulkan memory model."""
+
+    @cache
+    def accesses() -> list[Edit]:
+        from spirv_mlir.analysis.requirements.upgrade import explicit_ordering
+
+        return explicit_ordering(module)
+
+    span = module.form.attr_span("memory_model")
+    renamed = Edit(module.at(span), re.sub("GLSL450|Simple|OpenCL", "Vulkan", module.source(span)))
+    return fix._replace(edits=[renamed, *fix.edits], more_edits=accesses)
+
+
 def fixes_for(around: Op, profile: Profile, lack: Need) -> Iterator[Fix]:
     """The fix that makes a clause meet a need and, where a newer version would do instead, that one."""
     held = vce_holder(around)
@@ -148,7 +163,6 @@ def fixes_for(around: Op, profile: Profile, lack: Need) -> Iterator[Fix]:
     safe = not any(map(additions.is_foreign, additions.capabilities))
     if additions.switches_model:
         steps.append("switch to the Vulkan memory model")
-        edits += vulkan_memory_model(around)
         safe = False
     if raises := version > profile.version:
         steps.append(f"raise the version to {version_name(version)}")
@@ -157,7 +171,8 @@ def fixes_for(around: Op, profile: Profile, lack: Need) -> Iterator[Fix]:
     title = listed(steps, "and")
     # A target environment describes a device, and a version decides which drivers load the binary.
     automatic = profile.own and not raises
-    yield Fix(title[:1].upper() + title[1:], edits, safe and automatic, automatic)
+    fix = Fix(title[:1].upper() + title[1:], edits, safe and automatic, automatic)
+    yield switching_model(around, fix) if additions.switches_model else fix
     newer = lack.version if lack.extensions and not names else None
     if newer and newer <= newest_version(profile.target_env) and not _outgrows(around, profile, newer):
         edits = [Edit(holder.at(vce.version_word.span), version_name(newer))]

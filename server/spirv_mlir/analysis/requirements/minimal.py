@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spirv_mlir.analysis.requirements.clause import Additions, interfaces_for
+from spirv_mlir.analysis.requirements.clause import Additions, interfaces_for, switching_model
 from spirv_mlir.analysis.requirements.demands import demands, is_complete, variable_type
 from spirv_mlir.analysis.requirements.needs import (
     FIRST_VERSION,
@@ -17,7 +17,6 @@ from spirv_mlir.analysis.requirements.needs import (
     spelled,
     version_name,
 )
-from spirv_mlir.analysis.requirements.upgrade import vulkan_memory_model
 from spirv_mlir.ir.attributes import ArrayAttr, SymbolRefAttr
 from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.ops import Op
@@ -56,16 +55,17 @@ def minimal_fix(module: Op) -> Fix | None:
     text = f"#spirv.vce<{version_name(version)}, [{', '.join(capabilities)}], [{', '.join(extensions)}]>"
     form = module.form
     further = interfaces_for(module, own.version if own else FIRST_VERSION, version)
-    if "VulkanMemoryModel" in capabilities and enum_name(module, "memory_model") != "Vulkan":
-        further += vulkan_memory_model(module)
     if own:
         edit = Edit(module.at(form.attr_span("vce_triple")), text)
-        return Fix("Replace `requires` with the minimal clause", [edit, *further], automatic=False)
-    if form.generic:
-        edit = Edit(module.at(form.entries["memory_model"].span.after), f", vce_triple = {text}")
+        fix = Fix("Replace `requires` with the minimal clause", [edit, *further], automatic=False)
     else:
-        edit = Edit(module.at(form.attr_span("memory_model").after), f" requires {text}")
-    return Fix("Add the minimal `requires` clause", [*further, edit])
+        if form.generic:
+            edit = Edit(module.at(form.entries["memory_model"].span.after), f", vce_triple = {text}")
+        else:
+            edit = Edit(module.at(form.attr_span("memory_model").after), f" requires {text}")
+        fix = Fix("Add the minimal `requires` clause", [*further, edit])
+    switches = "VulkanMemoryModel" in capabilities and enum_name(module, "memory_model") != "Vulkan"
+    return switching_model(module, fix) if switches else fix
 
 
 def _minimal(

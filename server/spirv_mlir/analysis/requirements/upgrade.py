@@ -43,10 +43,9 @@ _ON_VARIABLE = re.compile(
 )
 
 
-def vulkan_memory_model(module: Op) -> list[Edit]:
-    span = module.form.attr_span("memory_model")
-    edits = [Edit(module.at(span), re.sub("GLSL450|Simple|OpenCL", "Vulkan", module.source(span)))]
-    upgrade = _Upgrade(module)
+def explicit_ordering(module: Op) -> list[Edit]:
+    """The edits that spell out what the old model implied of each access and barrier."""
+    edits, upgrade = list[Edit](), _Upgrade(module)
     for op in list(module.walk())[1:]:
         if is_complete(op.form) and (rewritten := upgrade.access(op)):
             edits.append(rewritten._replace(text=_IN_TYPE.sub("", rewritten.text)))

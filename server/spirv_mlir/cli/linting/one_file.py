@@ -16,7 +16,7 @@ from spirv_mlir.cli.terminal import complain, internal_error
 from spirv_mlir.model.document import Document
 from spirv_mlir.rewrite.fixing import (
     INTERNAL_ERROR,
-    automatic_remedy,
+    automatic_fix,
     fix_document,
     unannounced,
     work_out_fixes,
@@ -146,8 +146,8 @@ def _outcome(job: Job, reports: list[Report], lines: Sequence[str]) -> Outcome:
     options, counts, kinds = job.options, Counter(files=1), Counter[tuple[str, str, bool]]()
     mendable = {id(report) for report in unannounced(reports, lines)} if reports else ()
     for report in reports:
-        is_fixable = id(report) in mendable and bool(automatic_remedy(report, unsafe=True))
-        is_safe = is_fixable and bool(automatic_remedy(report, unsafe=False))
+        is_fixable = id(report) in mendable and bool(automatic_fix(report, unsafe=True))
+        is_safe = is_fixable and bool(automatic_fix(report, unsafe=False))
         counts.update([report.severity.label, *["safe" if is_safe else "unsafe"] * is_fixable])
         kinds[report.code, report.severity.label, is_safe] += 1
     if options.statistics or options.diff:

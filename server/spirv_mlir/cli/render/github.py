@@ -27,7 +27,7 @@ def render(path: str, lines: Sequence[str], reports: Iterable[Report], colour: b
             other, where = shown_place(path, note.range, note.origin)
             place = "line " if other == shown else f"{_from_repository_root(other)}:"
             message.append(f"{place}{where.start.line + 1}: {note.message}")
-        message += [f"fix: {remedy.title}" for remedy in report.remedies()]
+        message += [f"fix: {fix.title}" for fix in report.offered_fixes()]
         properties = ",".join(f"{key}={_escaped_property(str(value))}" for key, value in fields.items())
         body = "%0A".join(map(_escaped, message))
         out.append(f"::{_COMMANDS.get(report.severity, 'notice')} {properties}::{body}\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from spirv_mlir.cli.terminal import BLUE, BOLD, CYAN, DIM, GREEN, RED, YELLOW, harmless, paint
-from spirv_mlir.text.diagnostics import Related, Remedy, Report, Severity, shown_place
+from spirv_mlir.text.diagnostics import Fix, Related, Report, Severity, shown_place
 from spirv_mlir.text.positions import Range
 
 _STYLES = {Severity.ERROR: RED, Severity.WARNING: YELLOW, Severity.INFO: BLUE, Severity.HINT: CYAN}
@@ -40,18 +40,16 @@ def render(path: str, lines: Sequence[str], reports: Iterable[Report], colour: b
         show(report, report.severity.label, _STYLES[report.severity], message, mark)
         for note in report.related:
             show(note, "note", BLUE, harmless(note.message), "-")
-        for remedy in report.remedies():
-            out.append(
-                f"{' ' * gutter}  = {paint(_fix_label(remedy), GREEN, colour)} {harmless(remedy.title)}"
-            )
+        for fix in report.offered_fixes():
+            out.append(f"{' ' * gutter}  = {paint(_fix_label(fix), GREEN, colour)} {harmless(fix.title)}")
         out.append("")
     return "".join([line + "\n" for line in out])
 
 
-def _fix_label(remedy: Remedy) -> str:
-    if not remedy.automatic:
+def _fix_label(fix: Fix) -> str:
+    if not fix.automatic:
         return "suggestion:"
-    return "fix:" if remedy.safe else "unsafe fix:"
+    return "fix:" if fix.safe else "unsafe fix:"
 
 
 def _cut(line: str, where: Range) -> tuple[str, str, str]:

@@ -27,8 +27,10 @@ def actions(document: Document, where: Range) -> list[Action]:
     kind = "quickfix" if mends else "refactor.rewrite"
 
     def worked_out() -> list[Action]:
-        fix = minimal_fix(module)
-        return [Action(fix.title, kind, placed_edits(fix.edits, module, document.lines))] if fix else []
+        if (fix := minimal_fix(module)) is None:
+            return []
+        edits = placed_edits([*fix.edits, *fix.more_edits()], module, document.lines)
+        return [Action(fix.title, kind, edits)]
 
     return (
         [Action("Write the minimal `requires` clause", kind, later=worked_out)] if mends or on_header else []

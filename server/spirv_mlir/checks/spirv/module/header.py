@@ -35,9 +35,9 @@ def memory_model_mismatch(module: Op, profile: Profile) -> Findings:
     """
 
     def switch() -> Iterator[Fix]:
-        from spirv_mlir.analysis.requirements.upgrade import vulkan_memory_model
+        from spirv_mlir.analysis.requirements.clause import switching_model
 
-        yield Fix("Switch to the Vulkan memory model", vulkan_memory_model(module))
+        yield switching_model(module, Fix("Switch to the Vulkan memory model", []))
 
     if profile.memory_model == "Vulkan":
         return
