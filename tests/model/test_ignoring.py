@@ -7,6 +7,7 @@ import pytest
 from spirv_mlir.checks import analyse, check_set
 from spirv_mlir.checks.mlir.releases import _row_faults
 from spirv_mlir.checks.registry import CHECKS, RULES
+from spirv_mlir.checks.spirv.instructions.rule import instruction_faults
 from spirv_mlir.model import runner
 from spirv_mlir.text.settings import Settings
 from tests.samples import KERNEL
@@ -24,6 +25,8 @@ def codes_in_reach(function):
             pending += [(each, names) for each in thing if isinstance(each, str)]
         elif thing is _row_faults.__wrapped__:
             continue  # Only a gate yields these. Other checks ask whether there are any.
+        elif thing is instruction_faults and function.__module__.endswith("data.types"):
+            continue  # Those checks take only the messages.
         elif isinstance(thing, FunctionType) and ".checks." in thing.__module__:
             pending.append((thing.__code__, thing.__globals__))
         elif isinstance(thing, CodeType) and thing not in seen:
