@@ -49,6 +49,7 @@ def _in_mlir(event: Event) -> str:
 
 def _in_source(events: Sequence[Event]) -> Iterator[str]:
     """Of one line. The compiler's temporaries are left out where a store tells what came of them."""
+    events = [each for each in events if not each.element.startswith("%")] or events
     has_store = any(isinstance(each.subject, Op) for each in events)
     known: dict[str, str] = {}
     for each in events:
