@@ -1,7 +1,11 @@
 import pytest
 
-from spirv_mlir.spec.effects import Access, Effect, accesses, effects_of, ops_that
+from spirv_mlir.spec.effects import Access, Effect, accesses, ops_that
 from spirv_mlir.spec.ops import op_rows, op_spec, spirv_ops
+
+
+def effects_of(name):
+    return Effect(sum(effect.value for effect in Effect if name in ops_that(effect)))
 
 
 @pytest.mark.parametrize("effect", [effect for effect in Effect if effect], ids=lambda effect: effect.name)

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from spirv_mlir.cli import common
 from spirv_mlir.cli import run as run_command
-from spirv_mlir.cli.model_flags import names_a_program
+from spirv_mlir.cli.running.model_flags import names_a_program
 from spirv_mlir.dap.adapter import serve
 from spirv_mlir.execute.debugging.targets import Hazard, Target, kernel_target, model_target
 from spirv_mlir.execute.outcome import SIMULATOR
@@ -44,7 +44,7 @@ def open_target(program: str, flags: Sequence[str], dispatch: int | None, hazard
     source, document = common.load_document(program, options, Severity.WARNING)
     options.module = index or options.module
     if dispatch is not None or names_a_program(options):
-        from spirv_mlir.cli.run_model import call_of
+        from spirv_mlir.cli.running.run_model import call_of
 
         target = model_target(program, document, call_of(options), dispatch or 0)
     else:

@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("only one of the two programs can come from stdin")
     common.refuse_idle_inputs(options)
     if options.run:
-        from spirv_mlir.cli import diff_run
+        from spirv_mlir.cli.running import diff_run
 
         return diff_run.run(options)
     names = common.display_name(options.old), common.display_name(options.new)

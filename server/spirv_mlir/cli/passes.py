@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     common.refuse_idle_inputs(options)
     log = Log(options.log)
     if options.run:
-        from spirv_mlir.cli.passes_run import run_log
+        from spirv_mlir.cli.running.passes_run import run_log
 
         return run_log(log, options)
     history = log.history

@@ -9,9 +9,10 @@ import sys
 from contextlib import closing
 from copy import copy
 
-from spirv_mlir.cli import common, run_model
-from spirv_mlir.cli.model_flags import add_model_flags, names_a_program
+from spirv_mlir.cli import common
 from spirv_mlir.cli.render import profile as render
+from spirv_mlir.cli.running import run_model
+from spirv_mlir.cli.running.model_flags import add_model_flags, names_a_program
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute.model.backend import Hooks
 from spirv_mlir.execute.profiling.running import HasErrors, profile_kernel, profile_model

@@ -19,10 +19,10 @@ from spirv_mlir.analysis.bindings import slot_name
 from spirv_mlir.checks import on_source_lines
 from spirv_mlir.cli import common
 from spirv_mlir.cli.inputs.programs import for_binary
-from spirv_mlir.cli.model_flags import add_model_flags, names_a_program
 from spirv_mlir.cli.render import runs
+from spirv_mlir.cli.running.model_flags import add_model_flags, names_a_program
+from spirv_mlir.cli.running.watch import Watch
 from spirv_mlir.cli.terminal import Progress, harmless, wants_colour
-from spirv_mlir.cli.watch import Watch
 from spirv_mlir.execute.outcome import SIMULATOR, Outcome
 from spirv_mlir.execute.running import Options, run_document
 from spirv_mlir.execute.simulating import Tracing, tracing_of
@@ -144,7 +144,7 @@ def run(options: argparse.Namespace) -> int:
         return _list_devices()
     try:
         if names_a_program(options):
-            from spirv_mlir.cli import run_model
+            from spirv_mlir.cli.running import run_model
 
             return run_model.run(options)
         outcome, lines, is_binary = _outcome(options, watch := Watch(options))

@@ -18,9 +18,9 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.ir.queries import function_query
 from spirv_mlir.kernel.names import layout_rules
 from spirv_mlir.kernel.program import Block, Instruction, Kind, program_of
+from spirv_mlir.kernel.program.loops import Loop
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.kernel.rules import required_scope
-from spirv_mlir.kernel.walk.machine.loops import Loop
 from spirv_mlir.simulator import operations  # noqa: F401
 from spirv_mlir.simulator.batch import Batch
 from spirv_mlir.simulator.effects import accesses, atomics, instructions, messages  # noqa: F401

@@ -8,7 +8,7 @@ import numpy as np
 
 from spirv_mlir.ir.graphs import reachable
 from spirv_mlir.kernel.program import Block, Instruction, Kind
-from spirv_mlir.kernel.walk.machine.loops import FOREVER
+from spirv_mlir.kernel.program.loops import FOREVER
 from spirv_mlir.simulator.batch import Batch
 from spirv_mlir.simulator.compiling import Compiled
 from spirv_mlir.simulator.memory.pointers import Address

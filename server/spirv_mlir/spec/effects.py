@@ -1,7 +1,7 @@
 """What each op does: the columns of the op table that MLIR's definitions do not give.
 
-`ops_that(Effect.READS | Effect.WRITES)` is a set of names to test against or to register a check for, and
-`effects_of(name)` is one op's row. `accesses(name)` says which operands the reads and writes go through.
+`ops_that(Effect.READS | Effect.WRITES)` is a set of names to test against or to register a check for.
+`accesses(name)` says which operands the reads and writes go through.
 """
 
 from __future__ import annotations
@@ -166,11 +166,6 @@ _COLUMNS: dict[Effect, frozenset[str]] = {
 def ops_that(effects: Effect) -> frozenset[str]:
     """The names of the ops that have any of these effects."""
     return frozenset().union(*(names for effect, names in _COLUMNS.items() if effect in effects))
-
-
-def effects_of(name: str) -> Effect:
-    """All that an op does: `Effect.NONE` if no column lists it, as for an op that the table lacks."""
-    return Effect(sum(effect.value for effect, names in _COLUMNS.items() if name in names))
 
 
 def accesses(name: str) -> tuple[Access, ...]:

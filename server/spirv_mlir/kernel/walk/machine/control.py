@@ -10,8 +10,8 @@ from spirv_mlir.ir.forms import Form
 from spirv_mlir.ir.integers import wrapped
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.program import Block, Edge, Program
+from spirv_mlir.kernel.program.loops import loop_at
 from spirv_mlir.kernel.walk.machine.handlers import handler_of
-from spirv_mlir.kernel.walk.machine.loops import loop_at
 from spirv_mlir.kernel.walk.machine.rounds import LoopRun
 from spirv_mlir.kernel.walk.machine.state import Handler, Observer, Path, Setup, Stop, Walk
 from spirv_mlir.kernel.walk.values.lanes import Lanes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 
 from spirv_mlir.kernel.program import Block
-from spirv_mlir.kernel.walk.machine.loops import FOREVER, Change, Loop
+from spirv_mlir.kernel.program.loops import FOREVER, Change, Loop
 from spirv_mlir.kernel.walk.machine.state import Loops, Path, Stop, Walk
 from spirv_mlir.kernel.walk.values.lanes import Lanes, lanes_in
 from spirv_mlir.kernel.walk.values.numbers import Number, columns, computed

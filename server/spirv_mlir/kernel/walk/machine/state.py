@@ -14,8 +14,8 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.findings import Invocation, Witness
 from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.program import Block, Instruction, Program
+from spirv_mlir.kernel.program.loops import Loop
 from spirv_mlir.kernel.rules import AccessKind
-from spirv_mlir.kernel.walk.machine.loops import Loop
 from spirv_mlir.kernel.walk.values.estimates import Estimates
 from spirv_mlir.kernel.walk.values.footprints import Footprint
 from spirv_mlir.kernel.walk.values.lanes import Lanes, subgroups

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
 from spirv_mlir.kernel.program import Instruction
-from spirv_mlir.kernel.walk.machine.loops import Change, Loop
+from spirv_mlir.kernel.program.loops import Change, Loop
 from spirv_mlir.kernel.walk.machine.rounds import written_memory
 from spirv_mlir.kernel.walk.machine.state import Access, Observer, Walk
 from spirv_mlir.kernel.walk.values.footprints import Bytes

@@ -9,8 +9,8 @@ from functools import partial
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.findings import Divergence, Endless, Findings, Invocation
 from spirv_mlir.kernel.program import Block, Instruction
+from spirv_mlir.kernel.program.loops import Loop
 from spirv_mlir.kernel.rules import required_scope
-from spirv_mlir.kernel.walk.machine.loops import Loop
 from spirv_mlir.kernel.walk.machine.state import Observer, Walk
 from spirv_mlir.kernel.walk.values.lanes import Lanes, first_lane
 from spirv_mlir.kernel.walk.values.terms import Value

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.program import Block, Instruction, Kind
-from spirv_mlir.kernel.walk.machine.loops import Change, Loop
+from spirv_mlir.kernel.program.loops import Change, Loop
 from spirv_mlir.kernel.walk.machine.state import Observer, Stop, Walk
 from spirv_mlir.kernel.walk.values.pointers import Memory
 

@@ -22,9 +22,9 @@ from spirv_mlir.kernel.ordering.semantics import (
     memory_of,
 )
 from spirv_mlir.kernel.program import Instruction, Kind
+from spirv_mlir.kernel.program.loops import Change, Loop
 from spirv_mlir.kernel.program.lowering import ADDED_BARRIER
 from spirv_mlir.kernel.rules import AccessKind
-from spirv_mlir.kernel.walk.machine.loops import Change, Loop
 from spirv_mlir.kernel.walk.machine.state import Access, Observer, Walk
 from spirv_mlir.kernel.walk.observers.contents import Contents
 from spirv_mlir.kernel.walk.observers.races.identities import Identities

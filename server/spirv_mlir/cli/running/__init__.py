@@ -1,0 +1,1 @@
+"""The parts of `run`, `passes` and `diff` that run kernels, beyond a single launch."""
