@@ -1,4 +1,4 @@
-"""Prints one of the models on which docs/tuning.md measures `tune --all`, as input for `iree-compile`.
+"""Prints a model on which docs/reference/tuning.md measures `tune --all`, as input for `iree-compile`.
 
 Usage: python benchmarks/tuning_models.py perceptron|attention|convolutions
 """

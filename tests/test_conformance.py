@@ -1,4 +1,4 @@
-"""The shared corpus and cases, judged by their own scripts. docs/conformance.md has the full run."""
+"""The shared corpus and cases, judged by their own scripts. docs/reference/conformance.md has the full run."""
 
 from tests.support import program, shared, shared_tool
 

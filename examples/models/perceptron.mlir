@@ -1,4 +1,4 @@
-// A model for IREE, with three dispatches. docs/models.md compiles and runs it.
+// A model for IREE, with three dispatches. docs/find-the-dispatch-or-pass.md compiles and runs it.
 func.func @main(%x: tensor<4x32xf32>, %w: tensor<32x32xf32>) -> tensor<4x32xf32> {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : tensor<4x32xf32>

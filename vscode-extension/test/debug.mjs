@@ -41,7 +41,7 @@ const scenarios = {
       await hazard();
       await frameAt(15);
       await row("debug-variables", /mirror\s*=\s*7/).waitFor();
-      // This is docs/debugging.png.
+      // This is docs/reference/debugging.png.
       await screenshot("debugging");
     });
     await step("a variable at the other access", async () => {

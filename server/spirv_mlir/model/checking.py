@@ -11,7 +11,7 @@ from spirv_mlir.text.settings import Settings
 
 
 class Rule(NamedTuple):
-    """A diagnostic code. `documentation` is its page in `explain` and in docs/codes.md."""
+    """A diagnostic code. `documentation` is its page in `explain` and in docs/reference/codes.md."""
 
     code: str
     severity: Severity

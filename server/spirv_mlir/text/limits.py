@@ -1,4 +1,4 @@
-"""Bounds on input, far above real use. docs/limits.md states them for users."""
+"""Bounds on input, far above real use. docs/reference/limits.md states them for users."""
 
 MAX_FILE_CHARACTERS = 256 * 2**20
 # The text of one op that the grammar has to read; a dense payload or a dialect attribute is one token.

@@ -14,7 +14,7 @@ from tests.checks.mlir.oracles import TOOLS, verdicts
 # What we accept on purpose though both refuse it, since it is valid SPIR-V.
 _VALID_SPIRV = re.compile("valid SPIR-V|SPIR-V allows")
 
-# Where we differ on purpose; docs/conformance.md gives the reasons.
+# Where we differ on purpose; docs/reference/conformance.md gives the reasons.
 _GUESTS_FAULT = re.compile(
     r"custom op '(?!spirv)[^']*' is unknown|Dialect `\w*' not found|'(?!spirv|func|builtin)\w+\.[\w.]+' op"
 )

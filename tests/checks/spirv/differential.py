@@ -22,7 +22,7 @@ from tests.support import validator
 KINDS = ("mutant", *GENERATORS)
 _WEIGHTS = {"mutant": 10, "op": 5, "flow": 1, "buffer": 1, "interface": 2, "variable": 3}
 _VALIDATOR_ENVS = {None: "spv1.6", "universal": "spv1.6", "opencl": "opencl2.2"}
-# Warnings that we give on purpose even where the binary is valid; docs/validity.md has the reasons.
+# Warnings that we give on purpose even where the binary is valid; docs/reference/validity.md has the reasons.
 _DEPARTURES = re.compile(
     "is reached twice with different values|^ignored-attribute|a workgroup of .* is empty"
 )

@@ -1,6 +1,7 @@
 """A rough guess at how long a configuration takes, by which the legal space is put in order.
 
-The unit is the time of one multiply-add in a GPU that is kept busy. docs/tuning.md states the terms.
+The unit is the time of one multiply-add in a GPU that is kept busy.
+docs/reference/tuning.md states the terms.
 """
 
 from __future__ import annotations
