@@ -9,7 +9,6 @@ from __future__ import annotations
 import multiprocessing
 import os
 import sys
-import threading
 from collections.abc import Callable, Mapping, MutableSequence, Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
@@ -54,10 +53,8 @@ class _Share(NamedTuple):
 
 def shares_of(simulation: Simulation) -> list[Sequence[int]]:
     """Whole batches for each process, or nothing if the launch cannot be shared out."""
-    # A fork is safe only on Linux, and not from the threads on which the editor's work runs.
-    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
-        return []
-    if multiprocessing.current_process().daemon:
+    # Windows has no fork, and on macOS one is not safe.
+    if sys.platform != "linux":
         return []
     groups, size = simulation.groups, simulation.batch_groups
     batches = -(-len(groups) // size)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from sys import maxsize
 from time import perf_counter
@@ -33,6 +35,17 @@ Progress = Callable[[int, int, int], None]
 _TRACED_STEPS = 4096
 # How long a launch runs on one core before it tries all, and the steps between two looks at the time.
 _SECONDS_ALONE, _STEPS_ALONE = 0.2, 256
+_may_fork = ContextVar("may_fork", default=False)
+
+
+@contextmanager
+def using_all_cores() -> Iterator[None]:
+    """Inside, a long launch may fork. That is safe for a command, and not in a server or a user's program."""
+    token = _may_fork.set(True)
+    try:
+        yield
+    finally:
+        _may_fork.reset(token)
 
 
 class Tracing(NamedTuple):
@@ -99,7 +112,7 @@ class Play:
 
     def run(self, steps: int = maxsize, progress: Progress | None = None) -> None:
         start = perf_counter()
-        if steps == maxsize and not self._is_watched:
+        if steps == maxsize and not self._is_watched and _may_fork.get():
             self._try_all_cores(progress)
         self.simulation.run(steps, reporting(progress))
         self.seconds += perf_counter() - start
