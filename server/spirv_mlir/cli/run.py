@@ -25,7 +25,7 @@ from spirv_mlir.cli.running.watch import Watch
 from spirv_mlir.cli.terminal import Progress, harmless, wants_colour
 from spirv_mlir.execute.outcome import SIMULATOR, Outcome
 from spirv_mlir.execute.running import Options, run_document
-from spirv_mlir.execute.simulating import Tracing, tracing_of
+from spirv_mlir.execute.simulating import Tracing, tracing_of, using_all_cores
 from spirv_mlir.kernel.launch.inputs import slot_called
 from spirv_mlir.kernel.launch.request import add_flags, read_flag, request_of, slot_and_rest
 from spirv_mlir.kernel.refusal import Refusal
@@ -116,7 +116,7 @@ def _outcome(options: argparse.Namespace, watch: Watch) -> tuple[Outcome, list[s
     saves = _destinations(options)
     source, document = common.load_document(options.file, options, Severity.WARNING)
     folder = "" if options.file == common.STDIO else os.path.dirname(options.file)
-    with closing(Progress(unit="workgroups")) as bar:
+    with closing(Progress(unit="workgroups")) as bar, using_all_cores():
 
         def progress(done: int, total: int, steps: int) -> None:
             bar.show(done, total, f"{steps:,} steps")
