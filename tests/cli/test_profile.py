@@ -111,6 +111,13 @@ def test_two_files_stand_side_by_side(shader, profile):
     ]
 
 
+def test_two_files_get_one_searched_launch(shader, profile):
+    slow, fast = shader("if (t < size) b[9 * t] = 1;", "slow"), shader("if (t < size && t < 999) b[t] = 1;")
+    answers = profile(slow, fast, "--format", "json")
+    assert len({(each["totals"]["bytes_stored"], *each["groups"]) for each in answers}) == 1
+    assert [any("searched" in note for note in each["notes"]) for each in answers] == [True, False]
+
+
 def test_a_large_launch_is_sampled_and_says_so(shader, profile):
     binary = shader("b[t] = a[t];")
     answer = profile(binary, "--groups", 4096, "--format", "json")

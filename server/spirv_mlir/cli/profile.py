@@ -20,6 +20,7 @@ from spirv_mlir.execute.running import errors_of
 from spirv_mlir.kernel.launch.comments import comments_in
 from spirv_mlir.kernel.launch.kernels import chosen_kernel
 from spirv_mlir.kernel.launch.request import add_flags, request_of
+from spirv_mlir.kernel.launch.resolver import Launch
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.text.diagnostics import Severity
 from spirv_mlir.text.files import InputError
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_settings_arguments(parser)
 
 
-def _profiled(path: str, options: argparse.Namespace) -> render.Profiled:
+def _profiled(path: str, options: argparse.Namespace, beside: Launch | None = None) -> render.Profiled:
     """Raises `HasErrors`, after it has printed them."""
     source, document = common.load_document(path, options, Severity.WARNING)
     folder, name = "" if path == common.STDIO else os.path.dirname(path), common.display_name(path)
@@ -55,7 +56,7 @@ def _profiled(path: str, options: argparse.Namespace) -> render.Profiled:
             request = request_of(options)
             function = chosen_kernel(document.modules, request, comments_in(document.lines))
             profile = profile_kernel(
-                document, function, request, folder, lambda done, total, _: bar.show(done, total)
+                document, function, request, folder, lambda done, total, _: bar.show(done, total), beside
             )
     except HasErrors as errors:
         common.print_reports(path, document.lines, errors.reports)
@@ -71,7 +72,9 @@ def run(options: argparse.Namespace) -> int:
             "`profile` compares and saves nothing; `run` takes `--against`, `--save-dispatch` and `--output`"
         )
     try:
-        files = [_profiled(path, copy(options)) for path in filter(None, (options.file, options.other))]
+        files = [_profiled(options.file, copy(options))]
+        if options.other:
+            files.append(_profiled(options.other, options, next((e.launch for e in files[0].profiles), None)))
     except HasErrors:
         return 1
     if options.format == "json":

@@ -21,6 +21,7 @@ from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.launch.replay import flags_of, pinned
 from spirv_mlir.kernel.launch.request import Request
 from spirv_mlir.kernel.launch.resolver import Launch, Plan
+from spirv_mlir.kernel.launch.values import value_in, with_values
 from spirv_mlir.kernel.refusal import Refusal
 from spirv_mlir.model.document import Document
 from spirv_mlir.simulator.batch import Observer
@@ -54,15 +55,32 @@ def _fullest_of(search: Search) -> Plan:
     return search.plan_of(max(equals, key=lambda each: (len(each.places), each.work), default=best))
 
 
+def _launched_like(plan: Plan, other: Launch) -> Plan | None:
+    """With the other kernel's values, if it has a parameter for each open one, and as large a workgroup."""
+    values = {each.name: value_in(other, each) for each in other.parameters}
+    size = other.workgroup_size
+    if plan.launch.workgroup_size != size or any(each.name not in values for each in plan.open.parameters):
+        return None
+    launch = with_values(plan.launch, {each: values[each.name] for each in plan.open.parameters})
+    return plan._replace(launch=launch._replace(groups=other.groups) if plan.open.groups else launch)
+
+
 def profile_kernel(
-    document: Document, function: Op, request: Request, folder: str = "", progress: Progress | None = None
+    document: Document,
+    function: Op,
+    request: Request,
+    folder: str = "",
+    progress: Progress | None = None,
+    beside: Launch | None = None,
 ) -> Profile:
-    """Raises `Refusal` and `HasErrors`."""
+    """`beside` is the launch of a kernel to compare with. Raises `Refusal` and `HasErrors`."""
     if errors := errors_of(document, function.module):
         raise HasErrors(errors)
     plan = prepare(document, function, request, folder)
     notes, chosen = [*plan.notes], covering(plan)
-    if plan.open.parameters or plan.open.axes:
+    if plan.open.parameters and beside and (alike := _launched_like(plan, beside)):
+        chosen = alike
+    elif plan.open.parameters or plan.open.axes:
         chosen = _fullest_of(Search(plan._replace(expect={}), progress))
         flags = shlex.join(flags_of(pinned(plan, chosen.launch, chosen.request.data or "")))
         notes.append(f"no launch is given, so this is a searched one that reached most: {flags}")

@@ -95,7 +95,11 @@ class _Explorer:
                 if not self._has_finished():
                     self.attempt(proposal)
             is_hopeless = not self.roles or not bench.runs or bench.runs[0].steps == maxsize
-            if self._has_finished() or is_hopeless or bench.patience >= _MOST_PATIENCE:
+            if self._has_finished() or is_hopeless:
+                return
+            if bench.patience >= _MOST_PATIENCE:
+                # Patience did not help, so it must not multiply the rest of the search.
+                bench.patience = 1
                 return
             bench.be_more_patient()
 
