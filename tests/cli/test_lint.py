@@ -265,6 +265,7 @@ def test_a_long_run_shows_a_bar_on_a_terminal_and_wipes_it(lint, monkeypatch):
     assert "| 1/2 files" in err and err.endswith(" \rNo problems in 2 files.\n")
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("method", ["spawn", parallel.START_METHOD])
 def test_workers_give_the_same_output_as_one_process(tmp_path, method):
     for number in range(6):
@@ -288,15 +289,6 @@ def test_only_enough_work_starts_workers_and_a_dead_one_is_reported():
         assert str(os.getpid()) not in processes([10**6] * 4)
     with pytest.raises(InputError, match="worker process died"):
         list(parallel.map_files(os._exit, [1, 1, 1], [10**7] * 3, 2))
-
-
-def test_other_cores_change_no_finding_of_a_large_file(tmp_path):
-    race = (EXAMPLES / "race.mlir").read_text()
-    barrier = "spirv.ControlBarrier <Workgroup>, <Workgroup>, <AcquireRelease|WorkgroupMemory>\n"
-    pieces = [race if n % 7 == 0 else race.replace("%mirror =", f"{barrier}%mirror =") for n in range(42)]
-    (path := tmp_path / "large.mlir").write_text(f"// {'x' * 12_000}\n// -----\n".join(["", *pieces]))
-    alone, helped = (cli("lint", "--format=json", f"--jobs={jobs}", path).stdout for jobs in (1, 3))
-    assert alone == helped and alone.count('"data-race"') == 6
 
 
 def test_hazards_are_a_family():

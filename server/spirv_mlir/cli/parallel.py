@@ -26,7 +26,10 @@ _MAX_WORKERS = 61  # Windows can wait for no more.
 _uncollected_bytes = 0
 
 
-def cores() -> int:
+def default_jobs() -> int:
+    # A pool of processes often hangs under Wine, and has not been seen to work on Windows itself.
+    if sys.platform == "win32":
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -70,7 +73,7 @@ def map_files(
     batches = _batches(jobs, sizes)
     weights = [size for _, size in batches]
     affordable = 1 + (sum(weights) - max(weights, default=0)) // _BYTES_WORTH_A_WORKER[START_METHOD]
-    workers = min(limit or cores(), affordable, len(batches), _MAX_WORKERS)
+    workers = min(limit or default_jobs(), affordable, len(batches), _MAX_WORKERS)
     if workers > 1 and (yield from _map_in_workers(function, batches, workers)):
         return
     for batch in batches:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from spirv_mlir.analysis.iree.space import Kernel, configured_kernels, why_no_kernel, with_candidates
 from spirv_mlir.analysis.iree.workload import OTHER
 from spirv_mlir.cli.common import STDIO, display_name, load_document, refuse_overwriting, write_output
-from spirv_mlir.cli.parallel import cores, map_files
+from spirv_mlir.cli.parallel import default_jobs, map_files
 from spirv_mlir.cli.render import trials as render
 from spirv_mlir.cli.terminal import Progress, complain, harmless
 from spirv_mlir.execute.tuning import folder, session
@@ -85,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
     _check_call(options)
     # Each candidate leaves a document behind, and documents are cyclic.
     gc.enable()
-    options.jobs = options.jobs or cores()
+    options.jobs = options.jobs or default_jobs()
     if options.measure is not None:
         file, scope, subjects = _prepared(options)
     else:
