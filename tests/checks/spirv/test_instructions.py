@@ -44,7 +44,7 @@ def test_control_flow(case):
 
 
 def test_a_kernel_may_branch_freely():
-    assert codes(flow("spirv.Branch ^a; ^a:; spirv.BranchConditional %c, ^a, ^b; ^b:", **KERNEL)) == []
+    assert codes(flow("spirv.Branch ^a; ^a:; spirv.BranchConditional %c, ^b, ^a; ^b:", **KERNEL)) == []
 
 
 def test_one_block_reached_with_two_values():
