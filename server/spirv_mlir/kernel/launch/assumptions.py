@@ -60,7 +60,8 @@ class Assumptions:
         self._open = {*open_knobs(plan), *(Setting(SPEC, spec_id) for spec_id in plan.open.spec)}
         self._parts = [(part, each.text) for each in conditions for part in _conjuncts(each.expression)]
         self.knobs = {knob for part, _ in self._parts for knob in self._open_in(part, plan.launch)}
-        real = launches_by_host(plan) if is_wholly_hosted(plan.launch.function) else ()
+        is_open = plan.open.groups or plan.open.parameters
+        real = launches_by_host(plan) if is_open and is_wholly_hosted(plan.launch.function) else ()
         self._real = {(each.groups, each.parameters) for each in real if not self._broken(each)}
 
     def _knob(self, name: str, path: Path) -> Knob:
