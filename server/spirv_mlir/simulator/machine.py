@@ -93,24 +93,29 @@ class Machine:
         self.clock += done
 
     def _leave(self, block: Block) -> None:
-        batch, registers, op = self.batch, self.batch.registers, block.exit
-        if not block.edges and op and op.name in UNREACHABLE:
-            batch.report(
-                "undefined-result", batch.active, lambda who, _: Undefined(who, REACHES_UNREACHABLE), op
-            )
-        ways = self._ways(block) if block.selector else [(edge, batch.active) for edge in block.edges]
-        if len(ways) == 1 and not (self.waiting or self.parked):
-            # Nobody else is under way, so no value has to be merged, and nobody waited for.
-            target, passed = ways[0][0]
-            for parameter, value in zip(target.parameters, [registers[r] for r in passed]) if passed else ():
-                registers[parameter] = value
-            if target.loop_end is not None:
-                self._count_round(block, target)
-            if self._enters(target):
-                return
+        batch, edges, is_alone = self.batch, block.edges, not (self.waiting or self.parked)
+        if not block.selector and len(edges) == 1 and is_alone:
+            target, passed = edges[0]
         else:
-            self._wait_at_targets(block, ways)
-        self._enter_next()
+            if not edges and (op := block.exit) and op.name in UNREACHABLE:
+                batch.report(
+                    "undefined-result", batch.active, lambda who, _: Undefined(who, REACHES_UNREACHABLE), op
+                )
+            ways = self._ways(block) if block.selector else [(edge, batch.active) for edge in edges]
+            if len(ways) != 1 or not is_alone:
+                self._wait_at_targets(block, ways)
+                self._enter_next()
+                return
+            target, passed = ways[0][0]
+        # Nobody else is under way, so no value has to be merged, and nobody waited for.
+        if passed:
+            registers = batch.registers
+            for parameter, value in zip(target.parameters, [registers[r] for r in passed]):
+                registers[parameter] = value
+        if target.loop_end is not None:
+            self._count_round(block, target)
+        if not self._enters(target):
+            self._enter_next()
 
     def _count_round(self, block: Block, head: Block) -> None:
         rounds = self.batch.rounds
