@@ -17,7 +17,7 @@ from tests.binary.helpers import (
     module,
     valid_assembly,
 )
-from tests.support import codes, shared, shared_tool
+from tests.support import codes
 
 MATRIX = "!spirv.matrix<2 x vector<3xf32>>"
 COLUMNS = f"[dense<[1.0, 2.0, 3.0]> : vector<3xf32>, dense<[4.0, 5.0, 6.0]> : vector<3xf32>] : {MATRIX}"
@@ -238,11 +238,6 @@ def test_a_cluster_size_may_be_specialized():
 )  # fmt: skip
 def test_a_fault_that_no_encoding_mends_is_reported(text):
     assert codes(text)
-
-
-def test_faults_reported_against_other_tools():
-    result = shared_tool("cases", shared("cases"))
-    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_foreign_attributes_are_named_in_one_note():

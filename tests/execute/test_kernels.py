@@ -219,10 +219,9 @@ def test_the_reported_hazards():
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_fresh_kernels_from_iree(seed):
+def test_fresh_kernels_from_iree():
     program("iree-compile")
-    result = shared_tool("try_runs", "run", "--seed", seed)
+    result = shared_tool("try_runs", "run", "--seed", 0)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

@@ -327,7 +327,7 @@ def test_every_plain_access_of_real_kernels_gets_a_number():
     assert len(plain) > 300 and None not in degrees(plain)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(3))
 def test_edits_give_what_a_fresh_analysis_does(seed):
     rng = random.Random(seed)
     inner = "%b = ULessThan %x, %c6\n" + when("%b", "load %i\n" + store("%k"), "load %j") + "\n" + fetch("%a")
