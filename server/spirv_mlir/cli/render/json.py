@@ -6,8 +6,13 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from spirv_mlir.api.results import Diagnostic, Need, RelatedPlace, Unreached, diagnostics_of
-from spirv_mlir.text.diagnostics import Report
+from spirv_mlir.api.results import Diagnostic, Need, RelatedPlace, Unreached, diagnostics_of, source_place
+from spirv_mlir.text.diagnostics import Origin, Report
+
+
+def source_entry(origin: Origin | None) -> dict[str, Any] | None:
+    place = source_place(origin)
+    return place and place._asdict()
 
 
 def plain(place: Diagnostic | RelatedPlace | Need | Unreached) -> dict[str, Any]:

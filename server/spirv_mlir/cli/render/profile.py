@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from spirv_mlir.cli.render.columns import aligned
+from spirv_mlir.cli.render.json import source_entry
 from spirv_mlir.execute.profiling.counts import Profile, Totals
 from spirv_mlir.execute.profiling.lines import (
     DISCLAIMER,
@@ -67,9 +69,7 @@ def _waste_rows(file: Profiled) -> Iterator[str]:
     yield ""
 
 
-def _count_cells(number: int, counts: LineCounts | None) -> str:
-    if counts is None:
-        return f"{number:>5}".ljust(len(_HEAD))
+def _count_cells(number: int, counts: LineCounts) -> str:
     size = "" if counts.bytes is None else f"{counts.bytes:,}"
     sectors = "" if counts.sectors is None else f"{counts.sectors:,}/{counts.ideal_sectors:,}"
     ran = f"{number:>5} {counts.executions:>10,} {counts.active_lanes:>5.3g}"
@@ -95,14 +95,6 @@ def _listing(file: Profiled, profile: Profile, width: int, is_brief: bool) -> It
             yield f"{_count_cells(number, lines[path, number])} | {text}"
 
 
-def _table(rows: Sequence[Sequence[str]], numeric: Sequence[int] = ()) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for row in rows:
-        yield "  ".join(
-            c.rjust(w) if n in numeric else c.ljust(w) for n, (c, w) in enumerate(zip(row, widths))
-        )
-
-
 def _cost(profile: Profile) -> int:
     totals = profile.totals
     return totals.executions + totals.sectors + totals.extra_bank_turns
@@ -116,7 +108,7 @@ def _ranking(dispatches: Sequence[DispatchProfile]) -> Iterator[str]:
         counts = (totals.executions, totals.sectors, totals.ideal_sectors, totals.extra_bank_turns)
         share = f"{_cost(profile) / whole:.0%}"
         rows.append([str(number), str(op.line + 1), entry, share, *(f"{n:,}" for n in counts)])
-    yield from _table(rows, numeric=(0, 1, 3, 4, 5, 6, 7))
+    yield from aligned(rows, numeric=(0, 1, 3, 4, 5, 6, 7))
     yield ""
 
 
@@ -138,18 +130,13 @@ def as_text(files: Sequence[Profiled]) -> Iterator[str]:
         columns = [
             [*_listing(*each, _NARROW_TEXT_WIDTH if is_pair else _TEXT_WIDTH, is_pair)] for each in kernels
         ]
-        yield from _table([*zip_longest(*columns, fillvalue="")])
+        yield from aligned([*zip_longest(*columns, fillvalue="")])
         summaries = [summary_rows(profile) for _, profile in kernels]
         rows = [(row[0][0], *(value for _, value in row)) for row in zip(*summaries)]
         yield ""
-        yield from _table([("", *(file.name for file, _ in kernels))] * is_pair + rows)
+        yield from aligned([("", *(file.name for file, _ in kernels))] * is_pair + rows)
         yield ""
     yield f"{'; '.join(map(_last_line, files))}: {DISCLAIMER}"
-
-
-def _source(op: Op) -> dict[str, object] | None:
-    origin = origin_of(op)
-    return origin and {"path": origin.path, "line": origin.line}
 
 
 def _kernel_json(profile: Profile) -> dict[str, Any]:
@@ -172,7 +159,7 @@ def _kernel_json(profile: Profile) -> dict[str, Any]:
 def _line_json(op: Op, counts: LineCounts) -> dict[str, Any]:
     return {
         "line": op.line + 1,
-        "source": _source(op),
+        "source": source_entry(origin_of(op)),
         **{k: v for k, v in counts._asdict().items() if k != "cost"},
     }
 
@@ -187,7 +174,7 @@ def as_json(file: Profiled) -> dict[str, Any]:
         "wastes": [
             {
                 "line": each.op.line + 1,
-                "source": _source(each.op),
+                "source": source_entry(origin_of(each.op)),
                 "kind": each.kind,
                 "reason": each.reason,
                 "advice": each.advice,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
 
+from spirv_mlir.cli.render.json import source_entry
 from spirv_mlir.ir import types as t
 from spirv_mlir.ir.ops import Op
 from spirv_mlir.kernel.names import name_of
@@ -38,7 +39,7 @@ def as_json(trace: Trace) -> list[dict[str, object]]:
         if event.element:
             rows[-1]["writes" if isinstance(event.subject, Op) else "reads"] = event.element
         if origin := origin_of(_op_of(event)):
-            rows[-1]["source"] = {"path": origin.path, "line": origin.line}
+            rows[-1]["source"] = source_entry(origin)
     return rows
 
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from spirv_mlir.cli.render.columns import aligned
 from spirv_mlir.cli.terminal import harmless
 from spirv_mlir.text.wording import counted
 
@@ -50,8 +51,7 @@ def _in_brief(candidate: Candidate, own: Candidate) -> str:
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """A column with nothing in it is left out."""
     columns = [column for column in zip(headings, *rows) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in zip(*columns))
+    return "".join(row + "\n" for row in aligned([*zip(*columns)]))
 
 
 def _milliseconds(seconds: float | None) -> str:

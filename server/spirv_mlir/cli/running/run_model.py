@@ -13,6 +13,7 @@ from contextlib import closing
 import numpy as np
 
 from spirv_mlir.cli import common
+from spirv_mlir.cli.render.columns import aligned
 from spirv_mlir.cli.render.json import entries
 from spirv_mlir.cli.terminal import Progress, harmless
 from spirv_mlir.execute.arrays import preview
@@ -157,8 +158,7 @@ def _table(dispatches: list[Ran]) -> list[str]:
         )
         for index, ran in enumerate(dispatches)
     ]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["{0:>{5}}  {1:>{6}}  {2:{7}}  {3:{8}}  {4}".format(*row, *widths).rstrip() for row in rows]
+    return aligned(rows, numeric=(0, 1))
 
 
 def _last_line(outcome: ModelOutcome) -> str:
